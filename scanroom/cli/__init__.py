@@ -1,0 +1,1 @@
+"""The `scanroom` command, and the supervisor behind `run`."""

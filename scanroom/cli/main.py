@@ -1,0 +1,28 @@
+"""Gathers the commands, and turns an error into one line."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from scanroom.cli import commands
+from scanroom.config import RESEARCH_NOTICE
+from scanroom.errors import ScanroomError
+
+app = typer.Typer(
+    help=f"Quality control and Gleason grading of prostate slides.\n\n{RESEARCH_NOTICE}",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for _found in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{_found.name}").app)
+
+
+def main() -> None:
+    try:
+        app(prog_name="scanroom")
+    except (ScanroomError, OSError) as error:
+        print(f"scanroom: {error}", file=sys.stderr)
+        sys.exit(1)

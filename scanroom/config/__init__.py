@@ -1,0 +1,5 @@
+"""The product's vocabulary. Settings are in `scanroom.config.settings`, which is slower to load."""
+
+from scanroom.config.terms import MPP_RANGE, RESEARCH_NOTICE, RuleSet, Specimen, State
+
+__all__ = ["MPP_RANGE", "RESEARCH_NOTICE", "RuleSet", "Specimen", "State"]

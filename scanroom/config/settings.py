@@ -1,0 +1,168 @@
+"""One frozen Settings: defaults < scanroom.toml < SCANROOM_* < flags."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from scanroom.config.terms import MPP_RANGE, RuleSet, Specimen
+from scanroom.errors import ScanroomError
+
+AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+Seconds = Annotated[float, Field(gt=0)]
+
+
+class Folder(BaseModel):
+    """A watched folder, and what is known about the slides that land in it."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    path: AbsolutePath
+    scanner: str = ""
+    specimen: Annotated[Specimen, AnyCase] = Specimen.BIOPSY
+    fallback_mpp: Annotated[float, Field(ge=MPP_RANGE[0], le=MPP_RANGE[1])] | None = None
+    priority: Annotated[int, Field(ge=-100, le=100)] = 0
+    name_pattern: re.Pattern[str] | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_bare_path_is_a_folder(cls, value: Any) -> Any:
+        return {"path": value} if isinstance(value, str | Path) else value
+
+    @field_validator("name_pattern")
+    @classmethod
+    def _pattern_names_the_case(cls, pattern: re.Pattern[str] | None) -> re.Pattern[str] | None:
+        if pattern is None:
+            return None
+        if "case" not in pattern.groupindex:
+            raise ValueError("it needs a group named case, as in (?P<case>[^_]+)_(?P<block>.+)")
+        return re.compile(pattern.pattern, re.IGNORECASE)
+
+    @property
+    def scanner_name(self) -> str:
+        return self.scanner or self.path.name
+
+
+class Settings(BaseSettings):
+    """Everything an operator can set. docs/configuration.md describes each."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="SCANROOM_", env_ignore_empty=True, frozen=True, extra="forbid"
+    )
+
+    data: AbsolutePath = Path("scanroom-data")
+    folders: tuple[Folder, ...] = ()
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+
+    settle_s: Seconds = 5
+    scan_interval_s: Seconds = 3
+    incomplete_deadline_s: Seconds = 1800
+
+    lease_s: Seconds = 15
+    retry_backoff_s: Seconds = 5
+    time_limit_s: Seconds = 3600
+    memory_limit_mb: Annotated[int, Field(ge=256)] = 6144
+    min_free_disk_mb: Annotated[int, Field(ge=0)] = 1024
+    workers: Annotated[int, Field(ge=1)] | None = None
+    device: Annotated[Literal["auto", "cpu", "gpu"], AnyCase] = "auto"
+
+    rule_set: Annotated[RuleSet, AnyCase] = RuleSet.ISUP
+    qc_profile: str = "default"
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8000
+    public_url: str | None = None
+    max_upload_gb: Annotated[float, Field(gt=0)] = 20
+    webhook_url: str | None = None
+    webhook_secret: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _webhooks_are_signed(self) -> "Settings":
+        if self.webhook_url and not self.webhook_secret:
+            raise ValueError("webhook_url needs a webhook_secret to sign with")
+        return self
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_config_file())
+
+    @property
+    def database(self) -> str:
+        if self.database_url:
+            return self.database_url.get_secret_value()
+        return f"sqlite:///{self.data / 'scanroom.db'}"
+
+    @property
+    def broker(self) -> str:
+        if self.broker_url:
+            return self.broker_url.get_secret_value()
+        return f"sqla+sqlite:///{self.data / 'broker.db'}"
+
+    @property
+    def artifacts(self) -> Path:
+        return self.data / "artifacts"
+
+    @property
+    def uploads(self) -> Path:
+        """Slides sent through the dashboard. It is watched like any other folder."""
+        return self.data / "uploads"
+
+    @property
+    def models(self) -> Path:
+        return self.data / "models"
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Read every source. A flag that is None was not given."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = ".".join(map(str, fault["loc"])) or "settings"
+        cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
+        raise ScanroomError(
+            f"{name}: {cause.removeprefix('Value error, ')}. "
+            "Correct it in scanroom.toml, the SCANROOM_ variable or the flag."
+        ) from None
+    except SettingsError as error:
+        raise ScanroomError(f"{error}. A list in a SCANROOM_ variable is JSON.") from None
+
+
+def _read_config_file() -> dict[str, Any]:
+    named = os.environ.get("SCANROOM_CONFIG")
+    path = Path(named or "scanroom.toml")
+    if not named and not path.exists():
+        return {}
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise ScanroomError(f"{path}: {error}. It must be a TOML file saved as UTF-8.") from None
