@@ -1,0 +1,1 @@
+"""Reader studies without a database: design, timing, agreement statistics and exports."""
