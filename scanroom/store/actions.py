@@ -1,0 +1,84 @@
+"""What a person can ask of a slide. Each refuses with a reason when it does not apply."""
+
+from sqlalchemy import delete, select, update
+from sqlalchemy.orm import Session
+
+from scanroom.config import MPP_RANGE, State
+from scanroom.config.settings import Settings
+from scanroom.errors import ScanroomError
+from scanroom.store import artifacts, ledger
+from scanroom.store.database import locked
+from scanroom.store.tables.base import utcnow
+from scanroom.store.tables.jobs import Job
+from scanroom.store.tables.scans import File, Scan
+
+
+def retry(session: Session, scan: Scan) -> None:
+    """Give a held or failed slide three fresh attempts, with the model it was to have."""
+    _lock_idle(session, scan)
+    if scan.state == State.DONE:
+        raise ScanroomError(f"{scan.name} is done. Regrade it to run it again.")
+    last = ledger.last_slide_job(session, scan)
+    ledger.submit_slide(session, scan, last.params["model"] if last else None)
+
+
+def regrade(session: Session, scan: Scan, model: str | None = None) -> None:
+    """Run the slide again, with the active model or a named one. Earlier results are kept."""
+    _lock_idle(session, scan)
+    ledger.submit_slide(session, scan, model)
+
+
+def cancel(session: Session, scan: Scan) -> None:
+    locked(session, Scan, scan.id)
+    job = ledger.last_slide_job(session, scan)
+    if job is None or not ledger.cancel(session, job.id, "Cancelled. Retry it to continue."):
+        raise ScanroomError(f"{scan.name} is {scan.state}, so there is nothing to cancel.")
+
+
+def set_urgent(session: Session, scan: Scan, urgent: bool = True) -> None:
+    locked(session, Scan, scan.id)
+    scan.urgent = urgent
+    ledger.rerank(session, scan)
+
+
+def set_pixel_size(session: Session, scan: Scan, mpp: float) -> None:
+    """Give a slide its pixel size in µm, and run it with that."""
+    low, high = MPP_RANGE
+    if not low <= mpp <= high:
+        raise ScanroomError(
+            f"{mpp:g} is not a pixel size. Give {low:g} to {high:g} µm; 20× is about 0.5."
+        )
+    _lock_idle(session, scan)
+    scan.mpp = mpp
+    ledger.submit_slide(session, scan)
+
+
+def erase(session: Session, settings: Settings, scan: Scan) -> None:
+    """Remove a scan's results, artifacts and names for good. The scanner's file is left alone."""
+    locked(session, Scan, scan.id)
+    for job_id in session.scalars(select(Job.id).filter_by(scan_id=scan.id)).all():
+        artifacts.remove_job(settings, job_id)
+    scan.results.clear()
+    session.flush()
+    session.execute(delete(Job).filter_by(scan_id=scan.id))
+    session.execute(update(File).filter_by(scan_id=scan.id).values(path=None))
+    scan.name, scan.state, scan.reason = f"Erased slide {scan.id}", State.DONE, "Erased on request."
+    scan.path = scan.case_name = scan.block = scan.stage = None
+    scan.score = scan.grade_group = scan.tumour_percent = scan.qc_verdict = None
+    scan.needs_review = scan.urgent = False
+    scan.erased_at = scan.archived_at = utcnow()
+
+
+def _lock_idle(session: Session, scan: Scan) -> None:
+    """Lock a scan that can start a job."""
+    locked(session, Scan, scan.id)
+    if scan.state in ledger.ACTIVE:
+        raise ScanroomError(f"{scan.name} is already {scan.state}. Wait for it, or cancel it.")
+    if scan.erased_at:
+        raise ScanroomError(f"{scan.name} cannot run again: its data was erased.")
+    if scan.content_id is None:
+        raise ScanroomError(
+            f"{scan.name} is not a complete slide. Copy it again; it is picked up by itself."
+        )
+    if scan.path is None:
+        raise ScanroomError(f"The file of {scan.name} is gone. Put it back in a watched folder.")

@@ -1,0 +1,150 @@
+"""What the watcher found: files, and the scans that they hold."""
+
+import hashlib
+import os
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from scanroom.config import State
+from scanroom.config.settings import Folder
+from scanroom.store import ledger
+from scanroom.store.database import locked
+from scanroom.store.tables.base import utcnow
+from scanroom.store.tables.scans import File, Scan
+
+ARRIVING = "Waiting for the copy to finish."
+
+
+@dataclass(frozen=True)
+class Content:
+    """A complete slide."""
+
+    id: str
+    main_file: Path
+    size_bytes: int
+
+
+def path_key(path: str | Path) -> str:
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
+
+
+def printable(text: str) -> str:
+    """A file name as text that any database and page accepts."""
+    return unicodedata.normalize("NFC", os.fsencode(text).decode(errors="replace"))
+
+
+def present_files(session: Session, folder: Folder) -> dict[str, str | None]:
+    """The stamp, by path key, of each file that was in the folder when it was last watched."""
+    here = select(File.key, File.stamp).filter_by(folder_key=path_key(folder.path), gone=False)
+    return {key: stamp for key, stamp in session.execute(here)}  # noqa: C416
+
+
+def announce(session: Session, folder: Folder, path: Path, stamp: str) -> bool:
+    """Note a new or changed file. False if it is a known file that has come back unchanged."""
+    file = session.get(File, path_key(path))
+    if file is None:
+        file = File(key=path_key(path), scan=_waiting_scan(folder, path, previous=None))
+        session.add(file)
+    elif file.stamp == stamp:
+        file.gone, file.folder_key = False, path_key(folder.path)
+        _relink(session, file.scan_id)
+        return False
+    elif file.stamp is not None or file.scan.erased_at:
+        earlier = file.scan_id
+        file.scan, file.stamp = _waiting_scan(folder, path, previous=earlier), None
+        session.add(file.scan)
+        _relink(session, earlier)
+    file.path, file.folder_key, file.gone = path, path_key(folder.path), False
+    return True
+
+
+def delay(session: Session, path: Path, state: State, reason: str) -> None:
+    """Say why a file that has stopped changing cannot be admitted."""
+    scan = _unadmitted_scan(session, path)
+    if scan and not scan.erased_at:
+        scan.state, scan.reason = state, printable(reason)
+        scan.finished_at = None if state == State.WAITING else utcnow()
+
+
+def admit(session: Session, folder: Folder, path: Path, stamp: str, content: Content) -> None:
+    """Queue a complete file, or join it to the scan that already has its content."""
+    arrived = _unadmitted_scan(session, path)
+    if arrived is None:
+        return
+    file = session.get_one(File, path_key(path))
+    file.stamp = stamp
+    if known := session.scalar(select(Scan).filter_by(content_id=content.id)):
+        file.scan, file.path = known, None if known.erased_at else path
+        session.flush()
+        session.delete(arrived)
+        _relink(session, known.id)
+        return
+    arrived.content_id, arrived.size_bytes = content.id, content.size_bytes
+    if not arrived.erased_at:
+        _name(arrived, content.main_file, folder)
+        arrived.finished_at = None
+        ledger.submit_slide(session, arrived)
+
+
+def vanish(session: Session, key: str) -> None:
+    """Note that a file has left a folder which is itself still there."""
+    file = session.get(File, key)
+    if file is None:
+        return
+    if file.stamp is None and file.scan.state == State.WAITING and file.scan.reason == ARRIVING:
+        # It never stopped changing: a temporary name, or a copy that was called off.
+        scan = file.scan
+        session.delete(file)
+        session.flush()
+        session.delete(scan)
+    elif file.stamp is None:
+        if file.path:
+            delay(session, file.path, State.FAILED, "The file was removed before it was complete.")
+        file.gone = True
+    else:
+        file.gone = True
+        _relink(session, file.scan_id)
+
+
+def _waiting_scan(folder: Folder, path: Path, previous: int | None) -> Scan:
+    scan = Scan(
+        state=State.WAITING,
+        reason=ARRIVING,
+        previous_id=previous,
+        scanner=printable(folder.scanner_name),
+        specimen=folder.specimen,
+        fallback_mpp=folder.fallback_mpp,
+        priority=folder.priority,
+    )
+    _name(scan, path, folder)
+    return scan
+
+
+def _name(scan: Scan, path: Path, folder: Folder) -> None:
+    scan.path, scan.name = path, printable(path.name)
+    match = folder.name_pattern and folder.name_pattern.search(printable(path.stem))
+    if match and scan.case_name is None:
+        scan.case_name, scan.block = match["case"], match.groupdict().get("block")
+
+
+def _unadmitted_scan(session: Session, path: Path) -> Scan | None:
+    scan_id = session.scalar(select(File.scan_id).filter_by(key=path_key(path), stamp=None))
+    return None if scan_id is None else locked(session, Scan, scan_id)
+
+
+def _relink(session: Session, scan_id: int) -> None:
+    """Point a scan at a file that holds it now, and resume it if it was held for want of one."""
+    scan = locked(session, Scan, scan_id)
+    if scan is None or scan.erased_at:
+        return
+    paths = session.scalars(select(File.path).filter_by(scan_id=scan_id, gone=False)).all()
+    if scan.path not in paths:
+        scan.path = paths[0] if paths else None
+    if scan.path:
+        scan.name = printable(scan.path.name)
+        if scan.reason == ledger.FILE_GONE and (job := ledger.last_slide_job(session, scan)):
+            ledger.submit_slide(session, scan, job.params["model"])
