@@ -1,0 +1,172 @@
+"""First tables."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "heartbeats",
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("host", sa.Text(), nullable=False),
+        sa.Column("detail", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("seen_s", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("role", "name", name=op.f("pk_heartbeats")),
+    )
+    op.create_table(
+        "scans",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("content_id", sa.Text(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("path", sa.LargeBinary(), nullable=True),
+        sa.Column("size_bytes", sa.BigInteger(), nullable=False),
+        sa.Column("previous_id", sa.Integer(), nullable=True),
+        sa.Column("scanner", sa.Text(), nullable=False),
+        sa.Column("specimen", sa.String(32), nullable=False),
+        sa.Column("case_name", sa.Text(), nullable=True),
+        sa.Column("block", sa.Text(), nullable=True),
+        sa.Column("mpp", sa.Double(), nullable=True),
+        sa.Column("fallback_mpp", sa.Double(), nullable=True),
+        sa.Column("ignore_qc_verdict", sa.Boolean(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("urgent", sa.Boolean(), nullable=False),
+        sa.Column("synthetic", sa.Boolean(), nullable=False),
+        sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("stage", sa.Text(), nullable=True),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("score", sa.Text(), nullable=True),
+        sa.Column("grade_group", sa.Integer(), nullable=True),
+        sa.Column("tumour_percent", sa.Double(), nullable=True),
+        sa.Column("qc_verdict", sa.Text(), nullable=True),
+        sa.Column("needs_review", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.Column("archived_at", sa.DateTime(), nullable=True),
+        sa.Column("erased_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["previous_id"], ["scans.id"], name=op.f("fk_scans_previous_id"), ondelete="SET NULL"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_scans")),
+        sa.UniqueConstraint("content_id", name=op.f("uq_scans_content_id")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("scans", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_scans_case_name"), ["case_name"], unique=False)
+        batch_op.create_index(batch_op.f("ix_scans_created_at"), ["created_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_scans_finished_at"), ["finished_at"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_scans_grade_group_id"), ["grade_group", "id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_scans_name"), ["name"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_scans_needs_review_id"), ["needs_review", "id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_scans_previous_id"), ["previous_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_scans_qc_verdict_id"), ["qc_verdict", "id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_scans_scanner_id"), ["scanner", "id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_scans_state_id"), ["state", "id"], unique=False)
+
+    op.create_table(
+        "files",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("folder_key", sa.Text(), nullable=False),
+        sa.Column("path", sa.LargeBinary(), nullable=True),
+        sa.Column("stamp", sa.Text(), nullable=True),
+        sa.Column("gone", sa.Boolean(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_files_scan_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_files")),
+    )
+    with op.batch_alter_table("files", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_files_folder_key"), ["folder_key"], unique=False)
+        batch_op.create_index(batch_op.f("ix_files_scan_id"), ["scan_id"], unique=False)
+
+    op.create_table(
+        "jobs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=True),
+        sa.Column("params", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=False),
+        sa.Column("stages", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("queue", sa.Text(), nullable=False),
+        sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("attempt", sa.Integer(), nullable=False),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("due_s", sa.Double(), nullable=False),
+        sa.Column("sent_s", sa.Double(), nullable=True),
+        sa.Column("claimed_s", sa.Double(), nullable=True),
+        sa.Column("lease_end_s", sa.Double(), nullable=True),
+        sa.Column("folders", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("checksums", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_jobs_scan_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("jobs", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_jobs_finished_at"), ["finished_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_jobs_kind"), ["kind"], unique=False)
+        batch_op.create_index(
+            "ix_jobs_next", ["state", sa.literal_column("priority DESC"), "id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_jobs_scan_id"), ["scan_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_jobs_state_sent_s"), ["state", "sent_s"], unique=False)
+
+    op.create_table(
+        "attempts",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=False),
+        sa.Column("stage", sa.Text(), nullable=False),
+        sa.Column("worker", sa.Text(), nullable=True),
+        sa.Column("committed", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.Column("waited_s", sa.Double(), nullable=False),
+        sa.Column("ran_s", sa.Double(), nullable=False),
+        sa.Column("ended_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_attempts_job_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_attempts")),
+    )
+    with op.batch_alter_table("attempts", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_attempts_ended_at"), ["ended_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_attempts_job_id"), ["job_id"], unique=False)
+
+    op.create_table(
+        "results",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("document", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("folders", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_results_job_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_results_scan_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_results")),
+        sa.UniqueConstraint("job_id", name=op.f("uq_results_job_id")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("results", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_results_created_at"), ["created_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_results_scan_id"), ["scan_id"], unique=False)
