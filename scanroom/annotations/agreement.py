@@ -53,9 +53,7 @@ def consensus(layers: Sequence[Iterable[Region]], *, unanimous: bool = True) -> 
 
 
 def _labelled_areas(regions: Iterable[Region]) -> dict[str, BaseGeometry]:
-    areas = areas_by_label(regions)
-    areas.pop(UNKNOWN, None)
-    return areas
+    return areas_by_label(region for region in regions if region.label != UNKNOWN)
 
 
 def _overlap(label: str, first: BaseGeometry, second: BaseGeometry) -> Overlap:

@@ -12,6 +12,7 @@ from shapely.geometry.base import BaseGeometry
 from scanroom.annotations import geometry as shapes
 from scanroom.annotations.markup import PART_OF, document, reassemble, vertices
 from scanroom.annotations.region import Region, plain_text
+from scanroom.grading.classes import rgb
 
 ROOT = "Annotations"
 
@@ -36,7 +37,7 @@ def dump(regions: Iterable[Region], mpp: float | None) -> bytes:
     layers: dict[str, Element] = {}
     for index, region in enumerate(regions):
         if region.label not in layers:
-            red_green_blue = bytes.fromhex((region.colour or _DEFAULT_COLOUR)[1:])
+            red_green_blue = rgb(region.colour or _DEFAULT_COLOUR)
             layer = SubElement(root, "Annotation", Id=str(len(root) + 1), Name=region.label)
             layer.attrib.update(
                 Type="4", Visible="1", LineColor=str(int.from_bytes(red_green_blue, "little"))

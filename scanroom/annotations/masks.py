@@ -14,11 +14,12 @@ from scanroom.annotations.geometry import bottom_to_top
 from scanroom.annotations.labels import tissue_label
 from scanroom.annotations.region import Region
 from scanroom.errors import ScanroomError
+from scanroom.grading.classes import TissueClass, rgb
 
 DEFAULT_SIDE_PX = 8192
 MAX_MASK_PX = 16384**2
 
-_FIXED_CODES = {"stroma": 1, "normal": 2, "G3": 3, "G4": 4, "G5": 5}
+_FIXED_CODES = {tissue.key: tissue + 1 for tissue in TissueClass}
 
 
 def label_mask(
@@ -101,7 +102,7 @@ def write_mask(
         raise ScanroomError(f"{name}: {len(codes)} labels do not fit a mask. Use 250 at most.")
     palette = np.zeros((256, 3), np.uint8)
     for region in areas:
-        palette[codes[region.label]] = list(bytes.fromhex((region.colour or "#808080")[1:]))
+        palette[codes[region.label]] = rgb(region.colour or "#808080")
     legend = {"downsample": step, "labels": codes}
     text = PngImagePlugin.PngInfo()
     text.add_text("scanroom", json.dumps(legend))

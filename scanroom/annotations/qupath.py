@@ -9,6 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from scanroom.annotations.geometry import dots, from_geojson
 from scanroom.annotations.region import UNKNOWN, Region, plain_text
+from scanroom.grading.classes import rgb
 
 Origin = tuple[float, float]
 
@@ -77,7 +78,7 @@ def _feature(region: Region, shift_px: Origin) -> str:
     if region.label != UNKNOWN or region.name:
         properties["classification"] = {"name": region.label}
         if region.colour:
-            properties["classification"]["color"] = list(bytes.fromhex(region.colour[1:]))
+            properties["classification"]["color"] = rgb(region.colour)
     if metadata := {**region.attributes, **({_SUGGESTED: "true"} if region.suggested else {})}:
         properties["metadata"] = metadata
     geometry = shapely.to_geojson(_shifted(region.geometry, shift_px))

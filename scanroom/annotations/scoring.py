@@ -1,0 +1,67 @@
+"""A Gleason score from a pathologist's regions, by the rules that score the model's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from scanroom.annotations.geometry import areas_by_label
+from scanroom.annotations.labels import MEANINGS, SUSPICIOUS
+from scanroom.annotations.region import UNKNOWN, Region
+from scanroom.config import RuleSet, Specimen
+from scanroom.grading.classes import TissueClass
+from scanroom.grading.rules import BENIGN, LabelledArea, score_areas
+
+BENIGN_COVERAGE = 0.9
+"""The share of the tissue that must be labelled before a slide without tumour reads benign."""
+
+_CLASSES = {one.key: one for one in TissueClass} | {"benign": TissueClass.NORMAL}
+
+
+@dataclass(frozen=True)
+class RegionScore:
+    grade: dict[str, Any] | None
+    """As in result.json. None where the regions do not justify a score."""
+    notes: list[str]
+    """What the score leaves out, or why there is none."""
+
+
+def score_regions(
+    regions: Sequence[Region],
+    *,
+    mpp: float | None,
+    tissue_mm2: float | None,
+    specimen: Specimen,
+    rule_set: RuleSet,
+) -> RegionScore:
+    """Score regions whose labels are MEANINGS. Other labels, such as notes, hide nothing."""
+    mm2_per_px = ((mpp or 1) / 1000) ** 2
+    areas = areas_by_label(region for region in regions if region.label in MEANINGS)
+    counted = [
+        LabelledArea(_CLASSES[label], shape.area * mm2_per_px)
+        for label, shape in areas.items()
+        if label in _CLASSES
+    ]
+    scoring = score_areas(counted, specimen, rule_set, tissue_mm2 or 0)
+    notes = _left_out(regions, set(areas))
+    if scoring.score == BENIGN:
+        labelled_mm2 = sum(area.area_mm2 for area in counted)
+        if not counted or {"tumour", SUSPICIOUS} & set(areas):
+            return RegionScore(None, notes or ["Label a region with a pattern to get a score."])
+        if not tissue_mm2 or labelled_mm2 < BENIGN_COVERAGE * tissue_mm2:
+            return RegionScore(None, ["No tumour so far, but some tissue is unlabelled.", *notes])
+    grade = scoring.summary()
+    if not tissue_mm2:
+        grade["tumour_percent"] = None
+        notes.append("Tumour percent needs the tissue area, which comes with the slide's result.")
+    return RegionScore(grade, notes)
+
+
+def _left_out(regions: Sequence[Region], on_top: set[str]) -> list[str]:
+    notes = []
+    if SUSPICIOUS in on_top:
+        notes.append("Suspicious foci are not in the score until you label them.")
+    if "tumour" in on_top:
+        notes.append("Tumour without a pattern is not in the score.")
+    if any(region.label == UNKNOWN and region.geometry.area for region in regions):
+        notes.append("Regions labelled unknown are not in the score.")
+    return notes
