@@ -4,15 +4,27 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from scanroom.config.settings import Settings
+    from scanroom.store.database import Database
 
 DataOption = Annotated[
     Path | None,
     typer.Option("--data", metavar="DIR", help="The data folder.", show_default="scanroom-data"),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
+
+
+def open_store(data: Path | None, *, create: bool = False) -> tuple["Settings", "Database"]:
+    from scanroom.config.settings import load_settings
+    from scanroom.store.database import Database
+
+    settings = load_settings(data=data)
+    return settings, Database.open(settings, create=create)
 
 
 def print_json(value: object) -> None:

@@ -1,10 +1,12 @@
 """One frozen Settings: defaults < scanroom.toml < SCANROOM_* < flags."""
 
+import json
 import os
 import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
 from pydantic import (
     AfterValidator,
@@ -27,6 +29,8 @@ from pydantic_settings import (
 
 from scanroom.config.terms import MPP_RANGE, RuleSet, Specimen
 from scanroom.errors import ScanroomError
+
+PREFIX = "SCANROOM_"
 
 AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
 AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -68,7 +72,7 @@ class Settings(BaseSettings):
     """Everything an operator can set. docs/configuration.md describes each."""
 
     model_config = SettingsConfigDict(
-        env_prefix="SCANROOM_", env_ignore_empty=True, frozen=True, extra="forbid"
+        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, extra="forbid"
     )
 
     data: AbsolutePath = Path("scanroom-data")
@@ -98,6 +102,20 @@ class Settings(BaseSettings):
     webhook_url: str | None = None
     webhook_secret: SecretStr | None = None
 
+    @field_validator("folders")
+    @classmethod
+    def _each_folder_once(cls, folders: tuple[Folder, ...]) -> tuple[Folder, ...]:
+        if len({folder.path for folder in folders}) < len(folders):
+            raise ValueError("one folder is listed twice")
+        return folders
+
+    @field_validator("broker_url")
+    @classmethod
+    def _the_broker_is_redis(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not url.get_secret_value().startswith(("redis://", "rediss://")):
+            raise ValueError("it must be a Redis URL, as in redis://:password@host:6379/0")
+        return url
+
     @model_validator(mode="after")
     def _webhooks_are_signed(self) -> "Settings":
         if self.webhook_url and not self.webhook_secret:
@@ -119,13 +137,15 @@ class Settings(BaseSettings):
     def database(self) -> str:
         if self.database_url:
             return self.database_url.get_secret_value()
-        return f"sqlite:///{self.data / 'scanroom.db'}"
+        return f"sqlite:///{quote(str(self.database_file))}"
 
     @property
-    def broker(self) -> str:
-        if self.broker_url:
-            return self.broker_url.get_secret_value()
-        return f"sqla+sqlite:///{self.data / 'broker.db'}"
+    def database_file(self) -> Path:
+        return self.data / "scanroom.db"
+
+    @property
+    def broker_file(self) -> Path:
+        return self.data / "broker.db"
 
     @property
     def artifacts(self) -> Path:
@@ -137,8 +157,30 @@ class Settings(BaseSettings):
         return self.data / "uploads"
 
     @property
+    def upload_folder(self) -> Folder:
+        return Folder(path=self.uploads, scanner="Upload")
+
+    @property
+    def watched(self) -> tuple[Folder, ...]:
+        return (*self.folders, self.upload_folder)
+
+    @property
     def models(self) -> Path:
         return self.data / "models"
+
+    def environment(self) -> dict[str, str]:
+        """An environment in which `load_settings` gives exactly these settings."""
+        variables = {
+            key: text for key, text in os.environ.items() if not key.upper().startswith(PREFIX)
+        }
+        variables[f"{PREFIX}CONFIG"] = os.devnull
+        for name, value in self.model_dump(mode="json", exclude_none=True).items():
+            if isinstance(secret := getattr(self, name), SecretStr):
+                value = secret.get_secret_value()
+            variables[PREFIX + name.upper()] = (
+                value if isinstance(value, str) else json.dumps(value)
+            )
+        return variables
 
 
 def load_settings(**flags: Any) -> Settings:
@@ -158,7 +200,7 @@ def load_settings(**flags: Any) -> Settings:
 
 
 def _read_config_file() -> dict[str, Any]:
-    named = os.environ.get("SCANROOM_CONFIG")
+    named = os.environ.get(f"{PREFIX}CONFIG")
     path = Path(named or "scanroom.toml")
     if not named and not path.exists():
         return {}

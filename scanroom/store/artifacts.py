@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from scanroom.config.settings import Settings
+from scanroom.errors import Outage
 from scanroom.store.tables.scans import Result
 
 
@@ -70,3 +71,15 @@ def remove_abandoned(settings: Settings, job_id: int, attempt: int, kept: set[st
 
 def free_disk_mb(settings: Settings) -> float:
     return shutil.disk_usage(settings.data).free / 2**20
+
+
+def require_free_disk(settings: Settings) -> None:
+    try:
+        free_mb = free_disk_mb(settings)
+    except OSError as error:
+        raise Outage(f"The data folder cannot be reached: {error.strerror}.") from None
+    if free_mb < settings.min_free_disk_mb:
+        raise Outage(
+            f"The data disk has less than {settings.min_free_disk_mb} MB free. "
+            "Work continues when there is room."
+        )

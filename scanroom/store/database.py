@@ -124,11 +124,7 @@ class Database:
         """Connect, and bring the tables up to date."""
         from scanroom.store.migrations import migrate
 
-        if (
-            not create
-            and not settings.database_url
-            and not (settings.data / "scanroom.db").exists()
-        ):
+        if not create and not settings.database_url and not settings.database_file.exists():
             raise ScanroomError(
                 f"{settings.data} holds no Scanroom data. Name the data folder with --data."
             )

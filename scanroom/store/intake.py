@@ -11,12 +11,13 @@ from sqlalchemy.orm import Session
 
 from scanroom.config import State
 from scanroom.config.settings import Folder
-from scanroom.store import ledger
+from scanroom.store import ledger, manifest
 from scanroom.store.database import locked
 from scanroom.store.tables.base import utcnow
 from scanroom.store.tables.scans import File, Scan
 
 ARRIVING = "Waiting for the copy to finish."
+OVERDUE = "It is overdue; it will still be picked up if it becomes complete."
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Content:
     """A complete slide."""
 
     id: str
-    main_file: Path
+    files: tuple[Path, ...]
+    """The main file, then its companions."""
     size_bytes: int
 
 
@@ -47,7 +49,7 @@ def announce(session: Session, folder: Folder, path: Path, stamp: str) -> bool:
     """Note a new or changed file. False if it is a known file that has come back unchanged."""
     file = session.get(File, path_key(path))
     if file is None:
-        file = File(key=path_key(path), scan=_waiting_scan(folder, path, previous=None))
+        file = File(key=path_key(path), scan=_waiting_scan(session, folder, path, previous=None))
         session.add(file)
     elif file.stamp == stamp:
         file.gone, file.folder_key = False, path_key(folder.path)
@@ -55,19 +57,26 @@ def announce(session: Session, folder: Folder, path: Path, stamp: str) -> bool:
         return False
     elif file.stamp is not None or file.scan.erased_at:
         earlier = file.scan_id
-        file.scan, file.stamp = _waiting_scan(folder, path, previous=earlier), None
-        session.add(file.scan)
+        file.scan, file.stamp = _waiting_scan(session, folder, path, previous=earlier), None
         _relink(session, earlier)
     file.path, file.folder_key, file.gone = path, path_key(folder.path), False
+    file.scan.path = path
     return True
 
 
-def delay(session: Session, path: Path, state: State, reason: str) -> None:
-    """Say why a file that has stopped changing cannot be admitted."""
+def delay(session: Session, path: Path, reason: str, deadline_s: float) -> None:
+    """Say why a file is not complete yet. Past the deadline it needs a person."""
     scan = _unadmitted_scan(session, path)
-    if scan and not scan.erased_at:
-        scan.state, scan.reason = state, printable(reason)
-        scan.finished_at = None if state == State.WAITING else utcnow()
+    if scan and (utcnow() - scan.created_at).total_seconds() > deadline_s:
+        _explain(scan, State.HELD, f"{reason} {OVERDUE}")
+    elif scan:
+        _explain(scan, State.WAITING, reason)
+
+
+def reject(session: Session, path: Path, reason: str) -> None:
+    """Say why a file is no slide. It is still admitted if it later becomes one."""
+    if scan := _unadmitted_scan(session, path):
+        _explain(scan, State.FAILED, reason)
 
 
 def admit(session: Session, folder: Folder, path: Path, stamp: str, content: Content) -> None:
@@ -85,9 +94,10 @@ def admit(session: Session, folder: Folder, path: Path, stamp: str, content: Con
         return
     arrived.content_id, arrived.size_bytes = content.id, content.size_bytes
     if not arrived.erased_at:
-        _name(arrived, content.main_file, folder)
+        _name(session, arrived, content.files[0], folder)
         arrived.finished_at = None
         ledger.submit_slide(session, arrived)
+        _take_over_companions(session, arrived, content)
 
 
 def vanish(session: Session, key: str) -> None:
@@ -95,22 +105,33 @@ def vanish(session: Session, key: str) -> None:
     file = session.get(File, key)
     if file is None:
         return
-    if file.stamp is None and file.scan.state == State.WAITING and file.scan.reason == ARRIVING:
-        # It never stopped changing: a temporary name, or a copy that was called off.
+    if file.stamp is None and file.scan.state == State.WAITING:
+        # A temporary name, or a copy that was called off before anyone had to look at it.
         scan = file.scan
         session.delete(file)
         session.flush()
         session.delete(scan)
-    elif file.stamp is None:
-        if file.path:
-            delay(session, file.path, State.FAILED, "The file was removed before it was complete.")
-        file.gone = True
     else:
         file.gone = True
         _relink(session, file.scan_id)
 
 
-def _waiting_scan(folder: Folder, path: Path, previous: int | None) -> Scan:
+def _explain(scan: Scan, state: State, reason: str) -> None:
+    if not scan.erased_at and (scan.state, scan.reason) != (state, printable(reason)):
+        scan.state, scan.reason = state, printable(reason)
+        scan.finished_at = None if state == State.WAITING else utcnow()
+
+
+def _take_over_companions(session: Session, scan: Scan, content: Content) -> None:
+    """A late level makes a DICOM series a new scan, and its earlier files belong to that."""
+    keys = [path_key(path) for path in content.files]
+    earlier = File.key.in_(keys), File.stamp.is_not(None), File.scan_id != scan.id
+    for file in session.scalars(select(File).where(*earlier)).all():
+        scan.previous_id, file.scan = file.scan_id, scan
+        _relink(session, scan.previous_id)
+
+
+def _waiting_scan(session: Session, folder: Folder, path: Path, previous: int | None) -> Scan:
     scan = Scan(
         state=State.WAITING,
         reason=ARRIVING,
@@ -120,15 +141,16 @@ def _waiting_scan(folder: Folder, path: Path, previous: int | None) -> Scan:
         fallback_mpp=folder.fallback_mpp,
         priority=folder.priority,
     )
-    _name(scan, path, folder)
+    _name(session, scan, path, folder)
     return scan
 
 
-def _name(scan: Scan, path: Path, folder: Folder) -> None:
+def _name(session: Session, scan: Scan, path: Path, folder: Folder) -> None:
     scan.path, scan.name = path, printable(path.name)
     match = folder.name_pattern and folder.name_pattern.search(printable(path.stem))
     if match and scan.case_name is None:
         scan.case_name, scan.block = match["case"], match.groupdict().get("block")
+    manifest.apply(session, scan)
 
 
 def _unadmitted_scan(session: Session, path: Path) -> Scan | None:

@@ -277,4 +277,4 @@ def _spend_attempt(session: Session, job: Job, reason: str, backoff_s: float) ->
 
 
 def _why_not_graded(document: dict[str, Any]) -> str | None:
-    return None if document["grade"] else document.get("reason")
+    return None if document["grade"] else document["not_graded"]

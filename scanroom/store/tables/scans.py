@@ -1,17 +1,22 @@
 """Scans, the files that hold them, and their results."""
 
+import unicodedata
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import BigInteger, ForeignKey, Index
-from sqlalchemy.orm import Mapped, mapped_column, relationship
+from sqlalchemy.orm import Mapped, mapped_column, relationship, validates
 
 from scanroom.config import Specimen, State
 from scanroom.store.tables.base import Base, utcnow
 
 URGENT = 1000
 """Added to a scan's priority while it is urgent; above any folder's."""
+
+
+def caseless(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 class Scan(Base):
@@ -21,6 +26,7 @@ class Scan(Base):
     __table_args__ = (
         Index(None, "state", "id"),
         Index(None, "scanner", "id"),
+        Index(None, "case_key", "id"),
         Index(None, "qc_verdict", "id"),
         Index(None, "needs_review", "id"),
         Index(None, "grade_group", "id"),
@@ -41,8 +47,11 @@ class Scan(Base):
 
     scanner: Mapped[str] = mapped_column(default="")
     specimen: Mapped[Specimen] = mapped_column(default=Specimen.BIOPSY)
-    case_name: Mapped[str | None] = mapped_column(index=True)
+    case_name: Mapped[str | None]
     block: Mapped[str | None]
+    case_key: Mapped[str | None]
+    """The case's name without letter case, which SQLite can ignore for ASCII only."""
+    search_text: Mapped[str] = mapped_column(default="")
     mpp: Mapped[float | None]
     """A pixel size given by a person. It overrides the file's."""
     fallback_mpp: Mapped[float | None]
@@ -74,6 +83,13 @@ class Scan(Base):
         back_populates="scan", order_by="Result.id.desc()", cascade="all, delete-orphan"
     )
     """Newest first."""
+
+    @validates("name", "case_name", "block")
+    def _keep_searchable(self, column: str, text: str | None) -> str | None:
+        names = {"name": self.name, "case_name": self.case_name, "block": self.block, column: text}
+        self.case_key = caseless(names["case_name"] or "") or None
+        self.search_text = caseless("\n".join(filter(None, names.values())))
+        return text
 
     @property
     def result(self) -> "Result | None":

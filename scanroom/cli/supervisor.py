@@ -1,0 +1,107 @@
+"""Keeps child processes running: restarts the dead and the frozen, and leaves none behind."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from scanroom.tasks import pulse
+
+log = logging.getLogger(__name__)
+
+CANNOT_START = 78
+"""A child's exit status when starting it again would not help, such as with its port taken."""
+
+_TICK_S = 0.5
+_MAX_RESTART_DELAY_S = 5
+
+
+@dataclass
+class Child:
+    """A role in a process group of its own, which holds all that the role starts."""
+
+    name: str
+    role: str
+    environment: dict[str, str]
+    process: subprocess.Popen[bytes] | None = None
+    started: float = 0
+    restart_delay_s: float = 0
+    silences: dict[int, tuple[int, int]] = field(default_factory=dict)
+    """By process id: its last pulse, and for how many ticks that has stood."""
+
+    def start(self, pulses: Path) -> None:
+        self.started, self.silences = time.monotonic(), {}
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "scanroom.cli.child", self.role],
+            env={**self.environment, pulse.VARIABLE: str(pulses), "PYTHONUNBUFFERED": "1"},
+            stdin=subprocess.PIPE,  # Its closing tells the child that the supervisor is gone.
+            process_group=0,
+        )
+
+    def kill(self) -> None:
+        """No role needs notice: the ledger is built to lose any process at any moment."""
+        if self.process is None:
+            return
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        with suppress(subprocess.TimeoutExpired):  # It may be stuck on a dead share.
+            self.process.communicate(timeout=5)
+        self.process = None
+
+    def silent_ticks(self, pulses: Path) -> int:
+        """Counted in ticks, so that a machine which was suspended as a whole blames nobody."""
+        before, self.silences = self.silences, {}
+        for pid, beat in pulse.read_pulses(pulses).items():
+            if psutil.pid_exists(pid):
+                last_beat, ticks = before.get(pid, (0, 0))
+                self.silences[pid] = (beat, ticks + 1 if beat == last_beat else 0)
+            else:
+                (pulses / str(pid)).unlink()
+        return max((ticks for _, ticks in self.silences.values()), default=0)
+
+
+def supervise(children: list[Child], frozen_after_s: float) -> bool:
+    """Run until Ctrl-C or SIGTERM. False if a child could not start at all."""
+    stops: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, lambda received, _: stops.append(received))
+    with tempfile.TemporaryDirectory(prefix="scanroom-", ignore_cleanup_errors=True) as scratch:
+        try:
+            while not stops:
+                for index, child in enumerate(children):
+                    if not _tend(child, Path(scratch, str(index)), frozen_after_s):
+                        return False
+                time.sleep(_TICK_S)
+        finally:
+            for child in children:
+                child.kill()
+    return True
+
+
+def _tend(child: Child, pulses: Path, frozen_after_s: float) -> bool:
+    age_s = time.monotonic() - child.started
+    if child.process is None:
+        if age_s >= child.restart_delay_s:
+            child.start(pulses)
+        return True
+    status = child.process.poll()
+    if status == CANNOT_START and child.restart_delay_s == 0:
+        return False
+    if status is not None:
+        log.warning("The %s ended with status %d. Starting it again.", child.name, status)
+    elif child.silent_ticks(pulses) * _TICK_S > frozen_after_s:
+        log.warning("The %s has frozen. Starting it again.", child.name)
+    else:
+        return True
+    child.kill()
+    child.restart_delay_s = min(child.restart_delay_s + 1, _MAX_RESTART_DELAY_S)
+    return True

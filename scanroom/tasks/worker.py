@@ -1,0 +1,72 @@
+"""The Celery task that runs a stage, and the worker process around it."""
+
+import os
+import socket
+import threading
+import time
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from celery import shared_task, signals
+from celery.exceptions import Ignore
+
+from scanroom.config.logs import start_logging
+from scanroom.config.settings import Settings, load_settings
+from scanroom.store import heartbeats, ledger
+from scanroom.store.database import DATABASE_AWAY, Database
+from scanroom.tasks.attempt import run_attempt
+from scanroom.tasks.broker import celery_app
+from scanroom.tasks.crew import STAGE_TASK, Post, worker_name
+from scanroom.tasks.kinds import kind_named
+from scanroom.tasks.pulse import start_pulse
+
+
+def work(settings: Settings) -> None:
+    """Serve the post that the environment names, until the process is ended."""
+    post = Post.from_environment()
+    celery_app(settings).Worker(
+        hostname=f"{post.queue}@{socket.gethostname()}",
+        queues=[post.queue],
+        pool_cls="prefork",
+        concurrency=post.processes,
+        loglevel="WARNING",
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    ).start()
+
+
+@shared_task(name=STAGE_TASK)  # type: ignore[untyped-decorator]
+def run_stage(job_id: int, stage: str) -> None:
+    settings, database = _connected()
+    if not run_attempt(settings, database, worker_name(), job_id, stage):
+        raise Ignore  # Ends the chain. The dispatcher starts another when the job is due.
+
+
+@cache
+def _connected() -> tuple[Settings, Database]:
+    settings = load_settings()
+    return settings, Database(settings)
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _log_as_the_other_roles_do(**_: Any) -> None:
+    start_logging(f"{Post.from_environment().queue} worker")
+
+
+@signals.worker_process_init.connect  # type: ignore[untyped-decorator]
+def _report_for_duty(**_: Any) -> None:
+    start_pulse()
+    threading.Thread(target=_keep_beating, args=[_connected()[1]], daemon=True).start()
+    kind_named(ledger.SLIDE)  # Load the image libraries before the first slide has to wait for it.
+
+
+def _keep_beating(database: Database) -> None:
+    post = Post.from_environment()
+    detail = {"queue": post.queue, "device": post.device, "pid": os.getpid()}
+    while True:
+        with suppress(*DATABASE_AWAY), database.write() as session:
+            heartbeats.beat(session, heartbeats.WORKER, worker_name(), detail)
+        time.sleep(heartbeats.INTERVAL_S)

@@ -1,0 +1,96 @@
+"""Opens arriving files in a process apart, so that one which crashes a decoder stops no other."""
+
+import multiprocessing
+from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+from scanroom.errors import ScanroomError, SlideIncomplete
+from scanroom.slides import check_complete, content_id, slide_files
+from scanroom.store.intake import Content
+from scanroom.watcher.tree import stamp_of
+
+_TIME_LIMIT_S = 120
+
+
+@dataclass(frozen=True)
+class Complete:
+    content: Content
+    stamps: tuple[str | None, ...]
+    """Of each of the content's files."""
+
+
+@dataclass(frozen=True)
+class Refused:
+    reason: str
+    may_pass: bool
+    """Whether more of the copy, or the end of a lock, could cure it."""
+
+
+@dataclass(frozen=True)
+class Crashed:
+    reason: str
+
+
+Finding = Complete | Refused | Crashed
+
+
+def examine(path: Path) -> Finding:
+    try:
+        files = tuple(slide_files(path))
+        stamps = tuple(map(stamp_of, files))
+        check_complete(files[0])
+        size_bytes = sum(file.stat().st_size for file in files)
+        return Complete(Content(content_id(files[0]), files, size_bytes), stamps)
+    except ScanroomError as error:
+        return Refused(str(error), may_pass=isinstance(error, SlideIncomplete))
+    except OSError as error:
+        return Refused(f"The file cannot be read: {error.strerror or error}.", may_pass=True)
+    except Exception as error:  # Whatever a parser makes of a damaged file.
+        return Crashed(f"Opening it raised {type(error).__name__}.")
+
+
+class Examiner:
+    def __init__(self) -> None:
+        self._running: tuple[BaseProcess, Connection[Path, Finding]] | None = None
+
+    def start(self) -> "Connection[Path, Finding]":
+        """Call it early, and the process is ready by the time that a file has settled."""
+        if self._running is None:
+            context = multiprocessing.get_context("spawn")
+            ours, theirs = context.Pipe()
+            process = context.Process(target=_serve, args=[theirs], daemon=True)
+            process.start()
+            theirs.close()
+            self._running = process, ours
+        return self._running[1]
+
+    def examine(self, path: Path) -> Finding:
+        pipe = self.start()
+        try:
+            pipe.send(path)
+            if pipe.poll(_TIME_LIMIT_S):
+                return pipe.recv()
+            reason = f"Opening it took more than {_TIME_LIMIT_S} s."
+        except (EOFError, OSError):
+            reason = "Opening it crashed the decoder."
+        self.stop()
+        return Crashed(reason)
+
+    def stop(self) -> None:
+        if self._running:
+            process, pipe = self._running
+            process.kill()
+            process.join(5)
+            pipe.close()
+            self._running = None
+
+
+def _serve(pipe: "Connection[Finding, Path]") -> None:
+    while True:
+        try:
+            path = pipe.recv()
+        except EOFError:
+            return
+        pipe.send(examine(path))
