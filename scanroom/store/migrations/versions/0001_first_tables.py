@@ -45,6 +45,8 @@ def upgrade() -> None:
         sa.Column("specimen", sa.String(32), nullable=False),
         sa.Column("case_name", sa.Text(), nullable=True),
         sa.Column("block", sa.Text(), nullable=True),
+        sa.Column("case_key", sa.Text(), nullable=True),
+        sa.Column("search_text", sa.Text(), nullable=False),
         sa.Column("mpp", sa.Double(), nullable=True),
         sa.Column("fallback_mpp", sa.Double(), nullable=True),
         sa.Column("ignore_qc_verdict", sa.Boolean(), nullable=False),
@@ -72,7 +74,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("scans", schema=None) as batch_op:
-        batch_op.create_index(batch_op.f("ix_scans_case_name"), ["case_name"], unique=False)
+        batch_op.create_index(batch_op.f("ix_scans_case_key_id"), ["case_key", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_scans_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_scans_finished_at"), ["finished_at"], unique=False)
         batch_op.create_index(
