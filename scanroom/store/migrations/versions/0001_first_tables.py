@@ -226,3 +226,45 @@ def upgrade() -> None:
     with op.batch_alter_table("results", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_results_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_results_scan_id"), ["scan_id"], unique=False)
+
+    op.create_table(
+        "sign_offs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("result_id", sa.Integer(), nullable=True),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("score", sa.Text(), nullable=False),
+        sa.Column("grade_group", sa.Integer(), nullable=True),
+        sa.Column("minor_pattern", sa.Integer(), nullable=True),
+        sa.Column("tumour_percent", sa.Double(), nullable=True),
+        sa.Column("pattern4_percent", sa.Double(), nullable=True),
+        sa.Column("pattern5_percent", sa.Double(), nullable=True),
+        sa.Column("findings", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("scanner", sa.Text(), nullable=False),
+        sa.Column("model", sa.Text(), nullable=False),
+        sa.Column("model_score", sa.Text(), nullable=True),
+        sa.Column("model_grade_group", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["result_id"], ["results.id"], name=op.f("fk_sign_offs_result_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_sign_offs_scan_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_sign_offs_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_offs")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("sign_offs", schema=None) as batch_op:
+        batch_op.create_index(
+            "ix_sign_offs_agreement",
+            ["current", "month", "scanner", "model", "model_grade_group", "grade_group", "scan_id"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_sign_offs_result_id"), ["result_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_sign_offs_scan_id_current"), ["scan_id", "current"], unique=False
+        )
