@@ -16,13 +16,10 @@ VENDOR = Path("scanroom/app/static/vendor")
 NPM_FILES = ("package.json", "package-lock.json", ".npmrc")
 LIBRARIES = {
     "bootstrap": ("dist/css/bootstrap.min.css", "dist/js/bootstrap.bundle.min.js"),
+    "@popperjs/core": (),  # Inside Bootstrap's bundle, so only its licence is needed.
+    "clipper2-ts": ("dist/*.js",),
     "htmx.org": ("dist/htmx.min.js",),
     "openseadragon": ("build/openseadragon/openseadragon.min.js",),
-    "polygon-clipping": ("dist/polygon-clipping.umd.min.js",),
-    # Bundled inside the files above, so only their licences are needed.
-    "@popperjs/core": (),
-    "robust-predicates": (),
-    "splaytree": (),
 }
 
 
@@ -64,10 +61,13 @@ def _run_npm(arguments: list[str], folder: str) -> None:
     subprocess.run([*command, *arguments], cwd=folder, check=True, stdout=sys.stderr)
 
 
-def _copy_library(modules: Path, library: str, files: tuple[str, ...], vendor: Path) -> None:
+def _copy_library(modules: Path, library: str, patterns: tuple[str, ...], vendor: Path) -> None:
+    """A library of many modules gets a folder of its own."""
     source = modules / library
-    for file in files:
-        shutil.copy(source / file, vendor)
-    # splaytree states its licence only in its README.
-    licence = next(source.glob("LICENSE*"), None) or source / "Readme.md"
-    shutil.copy(licence, vendor / "licenses" / f"{library.split('/')[0].lstrip('@')}.txt")
+    for pattern in patterns:
+        folder = vendor / library if "*" in pattern else vendor
+        folder.mkdir(exist_ok=True)
+        for file in source.glob(pattern):
+            shutil.copy(file, folder)
+    name = library.partition("/")[0].lstrip("@")
+    shutil.copy(next(source.glob("LICENSE*")), vendor / "licenses" / f"{name}.txt")

@@ -1,0 +1,75 @@
+"""Serves the dashboard with waitress."""
+
+import logging
+from typing import Any
+from urllib.parse import urlsplit
+
+import waitress
+from flask import Flask
+
+from scanroom.app.context import db
+from scanroom.app.factory import THREADS, create_app
+from scanroom.app.security import MAX_BODY_BYTES
+from scanroom.config.settings import Settings
+from scanroom.errors import ScanroomError
+from scanroom.store import accounts, tokens
+from scanroom.store.tables.accounts import Purpose
+
+
+def serve(settings: Settings) -> None:
+    """Print where the dashboard is, and answer until interrupted."""
+    app = create_app(settings)
+    server = listen(app, settings)
+    address = dashboard_url(settings, port_of(server))
+    lines = [f"Dashboard: {address}/"]
+    with app.app_context():
+        if not accounts.has_administrator(db.session):
+            secret = tokens.issue(db.session, Purpose.SETUP, None)
+            db.session.commit()
+            lines.append(
+                f"Create the administrator at this one-time link: {address}/setup/{secret}"
+            )
+    print("\n".join(lines), flush=True)
+    server.run()
+
+
+def listen(app: Flask, settings: Settings) -> Any:
+    """A bound server that has not started answering."""
+    # A viewer asks for dozens of tiles at once, and waitress would warn of each burst.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    behind_proxy: dict[str, Any] = {}
+    if settings.public_url:
+        behind_proxy = {
+            "url_prefix": urlsplit(settings.public_url).path,
+            "trusted_proxy": "127.0.0.1",
+            "trusted_proxy_headers": {"x-forwarded-for"},
+        }
+    try:
+        return waitress.create_server(
+            app,
+            host=settings.host,
+            port=settings.port,
+            threads=THREADS,
+            connection_limit=500,
+            asyncore_use_poll=True,
+            max_request_body_size=max(int(settings.max_upload_gb * 2**30), MAX_BODY_BYTES),
+            ident="Scanroom",
+            **behind_proxy,
+        )
+    except (OSError, ValueError) as error:
+        raise ScanroomError(
+            f"Cannot listen on {settings.host}:{settings.port}: "
+            f"{str(getattr(error, 'strerror', error)).rstrip('.')}. Choose another --port or host."
+        ) from None
+
+
+def port_of(server: Any) -> int:
+    """A host name with several addresses gives a server with several sockets."""
+    several = getattr(server, "effective_listen", None)
+    return int(several[0][1] if several else server.effective_port)
+
+
+def dashboard_url(settings: Settings, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    host = f"[{host}]" if ":" in host else host
+    return (settings.public_url or f"http://{host}:{port}").rstrip("/")

@@ -1,0 +1,142 @@
+"""Recording a pathologist's verdict, and finding the slides that still lack one."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import ColumnElement, Select, exists, select, update
+from sqlalchemy.orm import Session
+
+from scanroom.config import Specimen, State
+from scanroom.errors import ScanroomError
+from scanroom.grading.rules import BENIGN, GleasonScore
+from scanroom.store.database import locked
+from scanroom.store.tables.accounts import User
+from scanroom.store.tables.scans import Scan
+from scanroom.store.tables.sign_offs import SignOff
+
+UNGRADABLE = "ungradable"
+FINDINGS = ("cribriform", "intraductal", "perineural")
+FINDING_STATES = ("not assessed", "absent", "present")
+MAX_COMMENT_LENGTH = 2000
+
+SIGNED_OFF: ColumnElement[bool] = exists().where(SignOff.scan_id == Scan.id)
+"""A condition on Scan. A regrade does not undo a sign-off: it is a verdict on the tissue."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the pathologist entered. `score` is None when they cannot grade the slide."""
+
+    score: GleasonScore | None
+    tumour_percent: float | None = None
+    pattern4_percent: float | None = None
+    pattern5_percent: float | None = None
+    findings: Mapping[str, str] = field(default_factory=dict)
+    comment: str = ""
+
+
+def sign(
+    session: Session,
+    scan: Scan,
+    user: User,
+    verdict: Verdict,
+    *,
+    result_id: int | None,
+    replaces_id: int | None = None,
+) -> SignOff:
+    """The two ids say what the pathologist saw, so that they never sign over something newer."""
+    locked(session, Scan, scan.id)
+    session.expire(scan, ["results"])
+    result, earlier = scan.result, current(session, [scan.id]).get(scan.id)
+    if result is None:
+        raise ScanroomError(f"{scan.name} has no result to sign off.")
+    if result.id != result_id:
+        raise ScanroomError("The slide was regraded meanwhile. Look at the new result, then sign.")
+    if earlier and earlier.id != replaces_id:
+        raise ScanroomError(
+            f"{earlier.user.name} signed this slide off meanwhile. Read their verdict, then sign."
+        )
+    _check(verdict, scan.specimen)
+    score, graded = verdict.score, result.document["grade"] or {}
+    session.execute(update(SignOff).filter_by(scan_id=scan.id).values(current=False))
+    sign_off = SignOff(
+        scan_id=scan.id,
+        result_id=result.id,
+        user=user,
+        score=str(score or UNGRADABLE),
+        grade_group=score.grade_group if score else None,
+        minor_pattern=score.minor if score else None,
+        tumour_percent=verdict.tumour_percent,
+        pattern4_percent=verdict.pattern4_percent,
+        pattern5_percent=verdict.pattern5_percent,
+        findings={name: verdict.findings.get(name, FINDING_STATES[0]) for name in FINDINGS},
+        comment=verdict.comment,
+        scanner=scan.scanner,
+        model=(result.document["provenance"].get("model") or {}).get("name", ""),
+        model_score=graded.get("score"),
+        model_grade_group=graded.get("grade_group"),
+    )
+    session.add(sign_off)
+    session.flush()
+    return sign_off
+
+
+def current(session: Session, scan_ids: Iterable[int]) -> dict[int, SignOff]:
+    """The newest sign-off of each of these scans that has one."""
+    newest = select(SignOff).where(SignOff.scan_id.in_(scan_ids))
+    return {row.scan_id: row for row in session.scalars(newest) if row.current}
+
+
+def history(session: Session, scan: Scan) -> Sequence[SignOff]:
+    """Newest first."""
+    every = select(SignOff).filter_by(scan_id=scan.id)
+    return session.scalars(every.order_by(SignOff.id.desc())).all()
+
+
+def awaiting(visible: ColumnElement[bool]) -> Select[Scan]:
+    """Graded slides that nobody has signed: urgent ones, then those to review, then the oldest."""
+    graded = (Scan.state == State.DONE, Scan.score.is_not(None), Scan.archived_at.is_(None))
+    unsigned = select(Scan).where(*graded, ~SIGNED_OFF, visible)
+    return unsigned.order_by(Scan.urgent.desc(), Scan.needs_review.desc(), Scan.id)
+
+
+def _check(verdict: Verdict, specimen: Specimen) -> None:
+    shares = (verdict.tumour_percent, verdict.pattern4_percent, verdict.pattern5_percent)
+    if any(share is not None and not 0 <= share <= 100 for share in shares):
+        raise ScanroomError("A percentage lies between 0 and 100.")
+    if set(verdict.findings.values()) - set(FINDING_STATES):
+        raise ScanroomError(f"A finding is one of: {', '.join(FINDING_STATES)}.")
+    if len(verdict.comment) > MAX_COMMENT_LENGTH:
+        raise ScanroomError(f"The comment is over {MAX_COMMENT_LENGTH} characters. Shorten it.")
+    if verdict.score is None:
+        if not verdict.comment:
+            raise ScanroomError("Say in the comment why the slide cannot be graded.")
+    elif verdict.score == BENIGN:
+        if any(shares) or verdict.findings.get("perineural") == "present":
+            raise ScanroomError(
+                "A benign slide has no tumour or perineural invasion. Clear those, or give a score."
+            )
+    else:
+        _check_cancer(verdict, verdict.score, specimen)
+
+
+def _check_cancer(verdict: Verdict, score: GleasonScore, specimen: Specimen) -> None:
+    """Refuse figures that contradict the score, which are most often left over from the model."""
+    if score.minor and (
+        specimen == Specimen.BIOPSY or score.minor <= max(score.primary, score.secondary)
+    ):
+        raise ScanroomError(
+            "Only a prostatectomy has a minor pattern, and it is above its score's."
+        )
+    shares = {4: verdict.pattern4_percent, 5: verdict.pattern5_percent}
+    if sum(share or 0 for share in shares.values()) > 100.1:
+        raise ScanroomError("Patterns 4 and 5 add up to more than the whole tumour.")
+    if verdict.tumour_percent == 0:
+        raise ScanroomError(f"{score} needs some tumour. Correct the percentage, or clear it.")
+    highest = max(score.primary, score.secondary, score.minor or 0)
+    for pattern, share in shares.items():
+        is_scored = pattern in (score.primary, score.secondary)
+        if (share == 0 and is_scored) or (share and pattern > highest):
+            raise ScanroomError(
+                f"{share:g}% of pattern {pattern} does not fit {score}. Correct it, or clear it."
+            )
