@@ -22,7 +22,7 @@ def confusion(
     rows, columns = np.asarray(first, np.int64), np.asarray(second, np.int64)
     if rows.shape != columns.shape:
         raise ValueError("the two readers must grade the same cases")
-    if not np.isin([rows, columns], range(levels)).all():
+    if any(((grades < 0) | (grades >= levels)).any() for grades in (rows, columns)):
         raise ValueError(f"grades must lie between 0 and {levels - 1}")
     return np.bincount(rows * levels + columns, minlength=levels**2).reshape(levels, levels)
 

@@ -1,0 +1,287 @@
+"""Reads a table of grades made elsewhere: wide (a column per reader) or long (a row per read)."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+from scanroom.errors import ScanroomError
+from scanroom.sheets import Row, Sheet, fold, read_sheet
+from scanroom.study.consensus import Rule, consensus
+from scanroom.study.design import Phase
+from scanroom.study.grades import NoGrade, Scale, level
+from scanroom.study.readings import Levels, Reading, Readings, per_case
+
+ONLY_PHASE = "All reads"
+
+_COLUMNS = {
+    "case": [
+        *(
+            f"{thing} {id_}"
+            for thing in ("case", "slide", "core")
+            for id_ in ("id", "no", "number")
+        ),
+        *("slide", "core", "slide name", "file", "file name", "image", "image id", "sample"),
+        *("sample id", "specimen", "patient", "patient id", "id", "name"),
+    ],
+    "reader": ["reader id", "reader name", "pathologist", "rater", "observer", "grader"],
+    "grade": [
+        *("gleason score", "gleason", "score", "grade group", "gg", "isup", "isup grade"),
+        *("answer", "rating", "diagnosis"),
+    ],
+    "phase": ["modality", "modality id", "arm", "condition"],
+    "seconds": ["time s", "time seconds", "time sec", "duration s", "duration seconds", "secs"],
+    "typed": [],
+}
+_NEVER_READERS = {
+    *(fold(name) for key in ("case", "phase", "seconds") for name in (key, *_COLUMNS[key])),
+    *("block", "part", "level", "age", "psa", "batch", "site", "row", "index", "no", "order"),
+}
+_SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}
+_AI_PHASES = {"ai", "withai", "wsiai", "wsiwithai", "aiassisted", "assisted"}
+_LOOKS_LIKE_A_SCORE = re.compile(r"[1-5]\s*\+\s*[1-5]")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns, or readers of a long table, that are not ordinary readers."""
+
+    references: Sequence[str] = ()
+    consensus: str | None = None
+    model: str | None = None
+    ignored: Sequence[str] = ()
+    case: str | None = None
+    ai_phase: str | None = None
+
+    @property
+    def graders(self) -> list[str]:
+        return [name for name in (*self.references, self.consensus, self.model) if name]
+
+
+@dataclass(frozen=True)
+class GradeTable:
+    name: str
+    reads: list[Reading]
+    notes: list[str]
+
+
+def read_grades(
+    source: Path | IO[bytes],
+    scale: Scale = Scale.GRADE_GROUP,
+    roles: Roles | None = None,
+    name: str | None = None,
+) -> GradeTable:
+    roles = roles or Roles()
+    columns = dict(_COLUMNS)
+    if roles.case:
+        del columns["case"]
+        columns[roles.case] = []
+    sheet = read_sheet(source, columns, required=[roles.case] if roles.case else [], name=name)
+    is_long = "reader" in sheet.columns and "grade" in sheet.columns
+    case = sheet.columns.get(roles.case or "case")
+    if case is None and is_long:
+        raise ScanroomError(f"{sheet.name}: no column names the case. Call that column case.")
+    if case is None:
+        case = _unnamed_case_column(sheet)
+    rows = [row for row in sheet.rows if case is None or fold(row[case]) not in _SUMMARY_ROWS]
+    graded = _grade_columns(sheet, rows, roles, case, is_long)
+    collector = _Collector(scale, case)
+    for row in rows:
+        if is_long:
+            collector.add(row, _filled(row, "reader"), sheet.columns["grade"], timed=True)
+        for index in graded:
+            if row[index] or not is_long:
+                collector.add(row, sheet.header[index], index)
+    used = {case, *graded, *(sheet.columns.values() if is_long else [sheet.columns.get("phase")])}
+    unused = [title for at, title in enumerate(sheet.header) if title and at not in used]
+    notes = [f"Columns left out: {', '.join(unused)}."] if unused else []
+    if case is None:
+        notes.append("No column names the cases, so each row is one.")
+    ignored = {fold(each) for each in roles.ignored}
+    reads = [read for read in collector.reads.values() if fold(read.reader) not in ignored]
+    return GradeTable(sheet.name, reads, notes)
+
+
+def _is_grade(text: str) -> bool:
+    for scale in Scale:
+        try:
+            level(text, scale)
+        except ScanroomError:
+            continue
+        return True
+    return False
+
+
+def _unnamed_case_column(sheet: Sheet) -> int | None:
+    """The first column that holds names rather than grades."""
+    for index in range(len(sheet.header)):
+        cells = [row[index] for row in sheet.rows]
+        counts_up = cells == [str(number + 1) for number in range(len(cells))]
+        if all(cells) and (counts_up or 2 * sum(map(_is_grade, cells)) < len(cells)):
+            return index if index == 0 or len(set(cells)) == len(cells) else None
+    return None
+
+
+def _grade_columns(
+    sheet: Sheet, rows: Sequence[Row], roles: Roles, case: int | None, is_long: bool
+) -> list[int]:
+    """The columns that hold one person's grades. A mistyped cell must not lose a whole reader."""
+    named = {fold(name) for name in roles.graders}
+    skipped = (_NEVER_READERS - named) | {fold(name) for name in roles.ignored}
+    found: dict[str, int] = {}
+    for index in range(max((len(row.cells) for row in rows), default=0)):
+        title = fold(sheet.header[index]) if index < len(sheet.header) else ""
+        if index == case or title in skipped or (is_long and title not in named):
+            continue
+        filled = [row for row in rows if not row.is_missing(index)]
+        if title not in named and not _holds_grades([row[index] for row in filled], bool(title)):
+            continue
+        if not title:
+            raise filled[0].fault(f"column {index + 1} has grades but no name. Name its reader.")
+        if found.setdefault(title, index) != index:
+            raise ScanroomError(
+                f'{sheet.name}: two columns are named "{sheet.header[index]}". Rename one.'
+            )
+    return list(found.values())
+
+
+def _holds_grades(cells: Sequence[str], has_title: bool) -> bool:
+    if any(_LOOKS_LIKE_A_SCORE.fullmatch(cell) for cell in cells):
+        return True
+    return has_title and 2 * sum(map(_is_grade, cells)) > len(cells)
+
+
+def _filled(row: Row, column: str | int) -> str:
+    if not row[column]:
+        raise row.fault("the cell is empty. Fill it in on every row.", column)
+    return row[column]
+
+
+class _Collector:
+    def __init__(self, scale: Scale, case: int | None) -> None:
+        self.reads: dict[tuple[str, str, str], Reading] = {}
+        self._scale, self._case = scale, case
+        self._rows: dict[tuple[str, str, str], int] = {}
+        self._spellings: dict[tuple[str, str], str] = {}
+        self._bare_numbers: dict[str, dict[bool, str]] = defaultdict(dict)
+
+    def add(self, row: Row, reader: str, column: int, timed: bool = False) -> None:
+        case = f"Row {row.number}" if self._case is None else _filled(row, self._case)
+        phase = _filled(row, "phase") if "phase" in row.sheet.columns else ONLY_PHASE
+        key = self._one("case", case), self._one("reader", reader), self._one("phase", phase)
+        seconds = row.decimal("seconds") if timed else None
+        if seconds is not None and not 0 <= seconds < 1e6:
+            raise row.fault(f"{seconds:g} seconds cannot be a reading time. Correct it.", "seconds")
+        typed = timed and fold(row["typed"]) in ("yes", "true", "1")
+        read = Reading(*key, self._level(row, column, key[1]), seconds or None, typed)
+        earlier = self._rows.setdefault(key, row.number)
+        if self.reads.setdefault(key, read) != read:
+            raise row.fault(
+                f'{reader} has another read of "{case}" in row {earlier}. Keep one, give each '
+                "its own phase, or name the column that tells the slides apart."
+            )
+
+    def _one(self, kind: str, name: str) -> str:
+        """Names that differ only in letter case or spacing are one, spelled as first seen."""
+        return self._spellings.setdefault((kind, " ".join(name.casefold().split())), name)
+
+    def _level(self, row: Row, column: int, reader: str) -> int:
+        text = row[column]
+        try:
+            found = level(text, self._scale)
+        except ScanroomError as error:
+            raise row.fault(str(error), column) from None
+        if text.isdecimal() and int(text):
+            seen = self._bare_numbers[reader]
+            seen[int(text) > 5] = text
+            if len(seen) == 2:
+                raise row.fault(
+                    f"{reader} has both {seen[False]} and {seen[True]}, so these numbers are "
+                    "neither Grade Groups (0-5) nor sums (6-10). Write them as GG2 or 3+4.",
+                    column,
+                )
+        return found
+
+
+def to_readings(table: GradeTable, scale: Scale, roles: Roles, rule: Rule) -> Readings:
+    """Set the references and the model apart from the readers, and work out the consensus."""
+    cases = _distinct(read.case for read in table.reads)
+    everyone = _distinct(read.reader for read in table.reads)
+    apart = {name: _match(table, name, everyone, "column or reader") for name in roles.graders}
+    reads = [read for read in table.reads if read.reader not in apart.values()]
+    if not reads or len({(read.reader, read.phase) for read in table.reads}) < 2:
+        raise ScanroomError(
+            f"{table.name}: found grades by {', '.join(everyone) or 'nobody'}, which leaves "
+            "nothing to compare. Give a column per reader, or the columns case, reader and grade."
+        )
+    phases = _distinct(read.phase for read in reads)
+
+    def grades_of(name: str) -> Levels:
+        return per_case(single_grades(table, apart[name]), cases)
+
+    references = {apart[name]: grades_of(name) for name in roles.references}
+    agreed = grades_of(roles.consensus) if roles.consensus else None
+    if agreed is None and references:
+        agreed = per_case(_by_rule(cases, references.values(), rule), cases)
+    if roles.ai_phase:
+        assisted: str | None = _match(table, roles.ai_phase, phases, "phase")
+    else:
+        assisted = next((phase for phase in phases if fold(phase) in _AI_PHASES), None)
+    try:
+        readings = Readings.gather(
+            reads, cases, _distinct(read.reader for read in reads), _in_order(phases, assisted)
+        )
+    except ScanroomError as error:
+        raise ScanroomError(f"{table.name}: {error}") from None
+    model = grades_of(roles.model) if roles.model else None
+    return replace(
+        readings,
+        scale=scale,
+        references=references,
+        consensus=agreed,
+        model=model,
+        assisted_phase=assisted,
+    )
+
+
+def single_grades(table: GradeTable, reader: str) -> dict[str, int]:
+    """The one answer per case of a reference reader or the model, whatever the phase."""
+    grades: dict[str, int] = {}
+    for read in table.reads:
+        if read.reader != reader or read.level == NoGrade.UNREAD:
+            continue
+        if grades.setdefault(read.case, read.level) != read.level:
+            raise ScanroomError(
+                f'{table.name}: {reader} has different grades for "{read.case}" in different '
+                "phases. A reference or a model needs one grade per case."
+            )
+    return grades
+
+
+def _by_rule(cases: Sequence[str], references: Iterable[Levels], rule: Rule) -> dict[str, int]:
+    agreed = {}
+    for case, *answers in zip(cases, *(each.tolist() for each in references), strict=True):
+        found = consensus([answer for answer in answers if answer != NoGrade.UNREAD], rule)
+        if found is not None:
+            agreed[case] = found
+    return agreed
+
+
+def _in_order(phases: Sequence[str], assisted: str | None) -> list[str]:
+    """As they first appear, but the microscope first and AI last, whatever the order of rows."""
+    return sorted(phases, key=lambda phase: (phase == assisted, fold(phase) != Phase.MICROSCOPE))
+
+
+def _distinct(names: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(names))
+
+
+def _match(table: GradeTable, wanted: str, names: Sequence[str], kind: str) -> str:
+    for name in names:
+        if fold(name) == fold(wanted):
+            return name
+    raise ScanroomError(
+        f'{table.name}: no {kind} is named "{wanted}". Choose from {", ".join(names[:20])}.'
+    )
