@@ -86,7 +86,7 @@ class Dispatcher:
                 ledger.take_back(session, job, reason, self._settings.retry_backoff_s)
 
     def _resend_lost(self) -> None:
-        """Send again while a queue holds fewer messages than it should, so copies cannot pile up."""
+        """Send again only while a queue is short of messages, so that copies cannot pile up."""
         with self._database.read() as session:
             jobs, now = ledger.sent(session), now_s(session)
         for queue in ledger.QUEUES:

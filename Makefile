@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+.PHONY: run demo test lint
+
+run: $(VENV)/installed  ## Watch ./inbox and serve the dashboard
+	@mkdir -p inbox
+	@exec $(BIN)/scanroom run inbox $(ARGS)
+
+demo: $(VENV)/installed  ## A throw-away instance with generated slides
+	@exec $(BIN)/scanroom demo $(ARGS)
+
+test: $(VENV)/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: $(VENV)/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Scanroom needs Python 3.11 or newer. Name one with PYTHON=python3.12.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: pyproject.toml package-lock.json | $(BIN)/python
+	@echo "Installing Scanroom into $(VENV). This takes a minute or two, once."
+	$(BIN)/pip install --quiet --editable .
+	@touch $@
+
+$(VENV)/installed-dev: pyproject.toml package-lock.json | $(BIN)/python
+	$(BIN)/pip install --quiet --editable ".[dev,train]"
+	@touch $@ $(VENV)/installed
