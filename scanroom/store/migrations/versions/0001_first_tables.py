@@ -34,6 +34,30 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("role", "name", name=op.f("pk_heartbeats")),
     )
     op.create_table(
+        "label_sets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("labels", sa.JSON(none_as_null=True), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_label_sets")),
+        sa.UniqueConstraint("name", name=op.f("uq_label_sets_name")),
+    )
+    op.create_table(
+        "manifest_entries",
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("slide", sa.Text(), nullable=False),
+        sa.Column("case_name", sa.Text(), nullable=False),
+        sa.Column("case_key", sa.Text(), nullable=False),
+        sa.Column("block", sa.Text(), nullable=True),
+        sa.Column("specimen", sa.String(32), nullable=True),
+        sa.Column("fallback_mpp", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("key", name=op.f("pk_manifest_entries")),
+    )
+    with op.batch_alter_table("manifest_entries", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_manifest_entries_case_key"), ["case_key"], unique=False
+        )
+
+    op.create_table(
         "scans",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("content_id", sa.Text(), nullable=True),
@@ -112,6 +136,12 @@ def upgrade() -> None:
         sa.UniqueConstraint("username", name=op.f("uq_users_username")),
     )
     op.create_table(
+        "webhook_mark",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("since", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_webhook_mark")),
+    )
+    op.create_table(
         "files",
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("folder_key", sa.Text(), nullable=False),
@@ -168,6 +198,25 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_jobs_state_sent_s"), ["state", "sent_s"], unique=False)
 
     op.create_table(
+        "layers",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=True),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("working_s", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_layers_owner_id")),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_layers_scan_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_layers")),
+        sa.UniqueConstraint("scan_id", "owner_id", name=op.f("uq_layers_scan_id_owner_id")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("layers", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_layers_owner_id"), ["owner_id"], unique=False)
+
+    op.create_table(
         "tokens",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -184,6 +233,29 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("tokens", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_tokens_user_id"), ["user_id"], unique=False)
+
+    op.create_table(
+        "webhook_deliveries",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("finished_at", sa.DateTime(), nullable=False),
+        sa.Column("body", sa.Text(), nullable=True),
+        sa.Column("due_s", sa.Double(), nullable=True),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("fault", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["scan_id"],
+            ["scans.id"],
+            name=op.f("fk_webhook_deliveries_scan_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_webhook_deliveries")),
+        sa.UniqueConstraint(
+            "scan_id", "finished_at", name=op.f("uq_webhook_deliveries_scan_id_finished_at")
+        ),
+    )
+    with op.batch_alter_table("webhook_deliveries", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_webhook_deliveries_due_s"), ["due_s"], unique=False)
 
     op.create_table(
         "attempts",
@@ -204,6 +276,60 @@ def upgrade() -> None:
     with op.batch_alter_table("attempts", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_attempts_ended_at"), ["ended_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_attempts_job_id"), ["job_id"], unique=False)
+
+    op.create_table(
+        "layer_regions",
+        sa.Column("layer_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("source", sa.String(32), nullable=False),
+        sa.Column("drawing_s", sa.Double(), nullable=False),
+        sa.Column("rivals", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("geometry", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("attributes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("suggested", sa.Boolean(), nullable=False),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("edit_id", sa.Text(), nullable=False),
+        sa.Column("edited_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["layer_id"], ["layers.id"], name=op.f("fk_layer_regions_layer_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("layer_id", "key", name=op.f("pk_layer_regions")),
+    )
+    with op.batch_alter_table("layer_regions", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_layer_regions_layer_id_revision"), ["layer_id", "revision"], unique=False
+        )
+
+    op.create_table(
+        "region_edits",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("layer_id", sa.Integer(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("action", sa.Text(), nullable=False),
+        sa.Column("geometry", sa.Text(), nullable=False),
+        sa.Column("label", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("attributes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("suggested", sa.Boolean(), nullable=False),
+        sa.Column("deleted", sa.Boolean(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("edit_id", sa.Text(), nullable=False),
+        sa.Column("edited_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["layer_id"], ["layers.id"], name=op.f("fk_region_edits_layer_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_region_edits")),
+        sa.UniqueConstraint("layer_id", "edit_id", name=op.f("uq_region_edits_layer_id_edit_id")),
+    )
+    with op.batch_alter_table("region_edits", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_region_edits_layer_id_key"), ["layer_id", "key"], unique=False
+        )
 
     op.create_table(
         "results",
@@ -243,7 +369,8 @@ def upgrade() -> None:
         sa.Column("pattern5_percent", sa.Double(), nullable=True),
         sa.Column("findings", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("comment", sa.Text(), nullable=False),
-        sa.Column("month", sa.Text(), nullable=False),
+        sa.Column("week", sa.Date(), nullable=False),
+        sa.Column("synthetic", sa.Boolean(), nullable=False),
         sa.Column("scanner", sa.Text(), nullable=False),
         sa.Column("model", sa.Text(), nullable=False),
         sa.Column("model_score", sa.Text(), nullable=True),
@@ -261,7 +388,16 @@ def upgrade() -> None:
     with op.batch_alter_table("sign_offs", schema=None) as batch_op:
         batch_op.create_index(
             "ix_sign_offs_agreement",
-            ["current", "month", "scanner", "model", "model_grade_group", "grade_group", "scan_id"],
+            [
+                "current",
+                "week",
+                "scanner",
+                "model",
+                "synthetic",
+                "model_grade_group",
+                "grade_group",
+                "scan_id",
+            ],
             unique=False,
         )
         batch_op.create_index(batch_op.f("ix_sign_offs_result_id"), ["result_id"], unique=False)
