@@ -43,12 +43,7 @@ def guard() -> None:
     """Runs before every view, and before any of the request's body is parsed."""
     if request.endpoint == "static":
         return
-    bearer = request.authorization
-    api_token = bearer.token if bearer and bearer.type == "bearer" else None
-    if api_token is None:
-        _identify(Purpose.SESSION, session.get("token"))
-    else:
-        _identify(Purpose.API, api_token)
+    identify()
     if request.endpoint is None:
         return
     if not can(request.endpoint):
@@ -77,7 +72,13 @@ def end_session() -> None:
     g.pop("csrf_token", None)
 
 
-def _identify(purpose: Purpose, secret: str | None) -> None:
+def identify() -> None:
+    """Find the user by the request's API token or, where it has none, by its cookie."""
+    bearer = request.authorization
+    if bearer and bearer.type == "bearer":
+        purpose, secret = Purpose.API, bearer.token
+    else:
+        purpose, secret = Purpose.SESSION, session.get("token")
     token = tokens.find(db.session, purpose, secret) if secret else None
     g.user, g.proof = (token.user, purpose) if token else (None, None)
     if token and tokens.note_use(db.session, token):

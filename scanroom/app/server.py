@@ -1,13 +1,18 @@
 """Serves the dashboard with waitress."""
 
+import copy
 import logging
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 import waitress
 from flask import Flask
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
 
-from scanroom.app.context import db
+from scanroom.app.access import STAFF, identify
+from scanroom.app.context import db, signed_in
 from scanroom.app.factory import THREADS, create_app
 from scanroom.app.security import MAX_BODY_BYTES
 from scanroom.config.settings import Settings
@@ -44,15 +49,17 @@ def listen(app: Flask, settings: Settings) -> Any:
             "trusted_proxy": "127.0.0.1",
             "trusted_proxy_headers": {"x-forwarded-for"},
         }
+    sockets: dict[int, Any] = {}
     try:
-        return waitress.create_server(
+        server = waitress.create_server(
             app,
+            map=sockets,
             host=settings.host,
             port=settings.port,
             threads=THREADS,
             connection_limit=500,
             asyncore_use_poll=True,
-            max_request_body_size=max(int(settings.max_upload_gb * 2**30), MAX_BODY_BYTES),
+            max_request_body_size=MAX_BODY_BYTES,
             ident="Scanroom",
             **behind_proxy,
         )
@@ -61,6 +68,35 @@ def listen(app: Flask, settings: Settings) -> Any:
             f"Cannot listen on {settings.host}:{settings.port}: "
             f"{str(getattr(error, 'strerror', error)).rstrip('.')}. Choose another --port or host."
         ) from None
+    channel = _channel_for_uploads(app, int(settings.max_upload_gb * 2**30))
+    for listener in sockets.values():
+        listener.channel_class = channel
+    return server
+
+
+def _channel_for_uploads(app: Flask, max_upload_bytes: int) -> type[HTTPChannel]:
+    """Waitress puts a whole body on disk before any view runs, so a stranger's must stay small."""
+
+    class Parser(HTTPRequestParser):
+        def parse_header(self, header_plus: bytes) -> None:
+            super().parse_header(header_plus)
+            is_large = self.chunked or self.content_length >= MAX_BODY_BYTES
+            if is_large and _is_staff(app, self.headers):
+                self.adj = copy.copy(self.adj)
+                self.adj.max_request_body_size = max(max_upload_bytes + 1, MAX_BODY_BYTES)
+
+    class Channel(HTTPChannel):
+        parser_class = Parser
+
+    return Channel
+
+
+def _is_staff(app: Flask, headers: Mapping[str, str]) -> bool:
+    proof = {f"HTTP_{name}": headers.get(name, "") for name in ("COOKIE", "AUTHORIZATION")}
+    with app.test_request_context(environ_overrides=proof):
+        identify()
+        user = signed_in()
+        return bool(user and user.has(*STAFF))
 
 
 def port_of(server: Any) -> int:

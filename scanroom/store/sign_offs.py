@@ -51,10 +51,10 @@ def sign(
     if result is None:
         raise ScanroomError(f"{scan.name} has no result to sign off.")
     if result.id != result_id:
-        raise ScanroomError("The slide was regraded meanwhile. Look at the new result, then sign.")
+        raise ScanroomError("The slide was regraded meanwhile. Reload it, look again, then sign.")
     if earlier and earlier.id != replaces_id:
         raise ScanroomError(
-            f"{earlier.user.name} signed this slide off meanwhile. Read their verdict, then sign."
+            f"{earlier.user.name} signed this slide off meanwhile. Reload it to read their verdict."
         )
     _check(verdict, scan.specimen)
     score, graded = verdict.score, result.document["grade"] or {}
@@ -71,6 +71,7 @@ def sign(
         pattern5_percent=verdict.pattern5_percent,
         findings={name: verdict.findings.get(name, FINDING_STATES[0]) for name in FINDINGS},
         comment=verdict.comment,
+        synthetic=scan.synthetic,
         scanner=scan.scanner,
         model=(result.document["provenance"].get("model") or {}).get("name", ""),
         model_score=graded.get("score"),
@@ -129,7 +130,7 @@ def _check_cancer(verdict: Verdict, score: GleasonScore, specimen: Specimen) -> 
             "Only a prostatectomy has a minor pattern, and it is above its score's."
         )
     shares = {4: verdict.pattern4_percent, 5: verdict.pattern5_percent}
-    if sum(share or 0 for share in shares.values()) > 100.1:
+    if round(sum(share or 0 for share in shares.values())) > 100:
         raise ScanroomError("Patterns 4 and 5 add up to more than the whole tumour.")
     if verdict.tumour_percent == 0:
         raise ScanroomError(f"{score} needs some tumour. Correct the percentage, or clear it.")

@@ -1,6 +1,6 @@
 """A pathologist's verdict on a scan, kept beside the model's."""
 
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import ForeignKey, Index
@@ -8,6 +8,11 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from scanroom.store.tables.accounts import User
 from scanroom.store.tables.base import Base, utcnow
+
+
+def _this_monday() -> date:
+    today = utcnow().date()
+    return today - timedelta(days=today.weekday())
 
 
 class SignOff(Base):
@@ -19,8 +24,8 @@ class SignOff(Base):
         # In the order of, and with all the columns for, the agreement page's one query.
         Index(
             "ix_sign_offs_agreement",
-            *("current", "month", "scanner", "model", "model_grade_group", "grade_group"),
-            "scan_id",
+            *("current", "week", "scanner", "model", "synthetic"),
+            *("model_grade_group", "grade_group", "scan_id"),
         ),
         {"sqlite_autoincrement": True},
     )
@@ -49,7 +54,8 @@ class SignOff(Base):
     comment: Mapped[str] = mapped_column(default="")
 
     # What the verdict is compared with, as it stood then: a regrade must not rewrite agreement.
-    month: Mapped[str] = mapped_column(default=lambda: f"{utcnow():%Y-%m}")
+    week: Mapped[date] = mapped_column(default=_this_monday)
+    synthetic: Mapped[bool] = mapped_column(default=False)
     scanner: Mapped[str] = mapped_column(default="")
     model: Mapped[str] = mapped_column(default="")
     model_score: Mapped[str | None]

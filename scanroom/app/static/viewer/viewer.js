@@ -50,6 +50,7 @@ class Viewer {
     /** Resolves once the first view is drawn, when the element also fires "tilesonscreen". */
     this.tilesOnScreen = this.#firstView();
 
+    this.osd.addOnceHandler("open", () => this.osd.viewport.fitBounds(this.#scannedArea, true));
     for (const name of ["open", "animation", "after-resize"]) {
       this.osd.addHandler(name, () => showScale(part("scale"), this.umPerScreenPx));
     }
@@ -67,6 +68,12 @@ class Viewer {
     document.addEventListener("keydown", (event) => this.#onKey(event));
   }
 
+  /** Some formats place the scan in a corner of a much larger canvas. */
+  get #scannedArea() {
+    const { width, height, bounds = [0, 0, width, height] } = this.source;
+    return new OpenSeadragon.Rect(...bounds.map((px) => px / width));
+  }
+
   get umPerScreenPx() {
     const screenPx = this.osd.viewport.getZoom(true) * this.osd.viewport.getContainerSize().x;
     return this.source.mpp && (this.source.mpp * this.source.width) / screenPx;
@@ -75,7 +82,7 @@ class Viewer {
   /** "fit", "in", "out", or an objective's power such as 20. */
   zoom(to) {
     const { viewport } = this.osd;
-    if (to === "fit") viewport.goHome();
+    if (to === "fit") viewport.fitBounds(this.#scannedArea);
     else if (to === "in" || to === "out") viewport.zoomBy(ZOOM_STEP ** (to === "in" ? 1 : -1));
     else viewport.zoomTo((viewport.getZoom(true) * this.umPerScreenPx * to) / UM_PER_PX_AT_1X);
     viewport.applyConstraints();
@@ -143,7 +150,7 @@ function createOsd(element, { width, height, tiles }) {
   const minLevel = Math.min(maxLevel, Math.log2(TILE_PX));
   return OpenSeadragon({
     element,
-    tileSources: { width, height, tileSize: TILE_PX, tileOverlap: 1, minLevel, maxLevel, getTileUrl },
+    tileSources: { width, height, tileSize: TILE_PX, minLevel, maxLevel, getTileUrl },
     drawer: "canvas",
     showNavigationControl: false,
     showNavigator: true,
