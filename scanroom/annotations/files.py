@@ -39,7 +39,7 @@ class Format(StrEnum):
             return cls.ASAP
         raise ScanroomError(
             f"{path}: its extension names no annotation format. "
-            "End it in .geojson (QuPath), .xml (ASAP) or .imagescope.xml."
+            "End it in .geojson (QuPath), .xml (ASAP), .imagescope.xml or .png (a mask)."
         )
 
 

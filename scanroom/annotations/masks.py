@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
@@ -20,6 +21,12 @@ DEFAULT_SIDE_PX = 8192
 MAX_MASK_PX = 16384**2
 
 _FIXED_CODES = {tissue.key: tissue + 1 for tissue in TissueClass}
+
+
+@dataclass(frozen=True)
+class Legend:
+    downsample: float
+    labels: dict[str, int]
 
 
 def label_mask(
@@ -75,6 +82,13 @@ def mask_codes(labels: Iterable[str]) -> dict[str, int]:
     return fixed | {label: code for code, label in enumerate(others, len(_FIXED_CODES) + 1)}
 
 
+def extent_px(regions: Sequence[Region]) -> tuple[float, float]:
+    """How far regions reach from the origin: a mask's size where the slide is not at hand."""
+    corners = [region.geometry.bounds[2:] for region in regions]
+    right, bottom = np.max([(1, 1), *corners], axis=0).tolist()
+    return right, bottom
+
+
 def write_mask(
     file: IO[bytes],
     regions: Sequence[Region],
@@ -82,7 +96,7 @@ def write_mask(
     *,
     size_px: tuple[float, float],
     downsample: float | None = None,
-) -> dict[str, object]:
+) -> Legend:
     """Write a palette PNG whose values are label codes. Returns the legend, which it also holds.
 
     It covers `size_px` from level 0's origin, by default at the finest power of two that fits
@@ -103,10 +117,10 @@ def write_mask(
     palette = np.zeros((256, 3), np.uint8)
     for region in areas:
         palette[codes[region.label]] = rgb(region.colour or "#808080")
-    legend = {"downsample": step, "labels": codes}
+    legend = Legend(step, codes)
     text = PngImagePlugin.PngInfo()
-    text.add_text("scanroom", json.dumps(legend))
+    text.add_text("scanroom", json.dumps(vars(legend)))
     image = Image.fromarray(label_mask(areas, codes, shape=(height, width), step_px=step))
     image.putpalette(palette.tobytes())
     image.save(file, "PNG", pnginfo=text, compress_level=3)
-    return dict(legend)
+    return legend

@@ -42,3 +42,9 @@ def test_consensus_equals_a_vote_on_each_pixel(drawn, unanimous):
         votes = np.sum([pixels(layer) == code for layer in drawn], axis=0)
         expected = votes == len(drawn) if unanimous else votes > len(drawn) / 2
         assert ((agreed == code) == expected).all()
+
+
+def test_agreement_that_rests_on_unchecked_model_regions_stays_a_suggestion():
+    model = square(0, 0, 10, suggested=True)
+    agreed = consensus([[model, square(0, 0, 4)], [square(0, 0, 10)]])
+    assert [(one.geometry.area, one.suggested) for one in agreed] == [(16, False), (84, True)]

@@ -1,0 +1,31 @@
+// The colour of each label, and whether it counts in the score.
+
+export const UNKNOWN = "unknown";
+
+const UNKNOWN_COLOUR = "#00c2e0";
+const SPARE_COLOURS = ["#0072b2", "#7cb342", "#8d5524", "#d81b60", "#00695c", "#ffa000", "#1a1a1a"];
+
+export class Labels {
+  #known = new Map();
+
+  /** `sets` is a list of [name, labels]. */
+  constructor(sets) {
+    this.sets = new Map(sets);
+    for (const label of sets.flatMap(([, labels]) => labels)) this.#known.set(label.name, label);
+  }
+
+  /** What the server says of labels that are in no set, such as imported ones. */
+  learn(described) {
+    for (const label of described) this.#known.set(label.name, label);
+  }
+
+  counts(name) {
+    return Boolean(this.#known.get(name)?.meaning);
+  }
+
+  colour(name) {
+    if (name === UNKNOWN) return UNKNOWN_COLOUR;
+    const hash = () => [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0);
+    return this.#known.get(name)?.colour ?? SPARE_COLOURS[hash() % SPARE_COLOURS.length];
+  }
+}

@@ -1,0 +1,146 @@
+"""What follows from layers: a score, agreement, a consensus, and data to train on."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from scanroom.annotations import AnnotatedSlide, Region, consensus, layer_agreement
+from scanroom.annotations.labels import TISSUE_LABELS
+from scanroom.annotations.scoring import RegionScore, score_regions
+from scanroom.config import RuleSet
+from scanroom.errors import ScanroomError
+from scanroom.store.annotations import edits
+from scanroom.store.annotations.label_sets import built_in_name, by_meaning
+from scanroom.store.annotations.layers import CONSENSUS, layer_to_edit, regions_of, title_of
+from scanroom.store.annotations.transfer import mpp_of
+from scanroom.store.tables.accounts import User
+from scanroom.store.tables.annotations import Layer, LayerRegion, Source
+from scanroom.store.tables.scans import Scan
+
+
+@dataclass(frozen=True)
+class Agreement:
+    pairs: list[dict[str, Any]]
+    """For each pair of layers, their titles and each label's areas and Dice coefficient."""
+    suggested: int
+    """Model regions that nobody has checked. Where layers share them, they agree for free."""
+
+
+def score_layer(
+    session: Session, scan: Scan, layer: Layer | None, rule_set: RuleSet
+) -> RegionScore:
+    """`rule_set` applies only while the scan has no grade, whose own rules are used otherwise."""
+    result = scan.result.document if scan.result else {}
+    grade = result.get("grade") or {}
+    return score_regions(
+        by_meaning(session, regions_of(session, layer)),
+        mpp=mpp_of(scan),
+        tissue_mm2=grade.get("assessed_mm2") or (result.get("qc") or {}).get("tissue_mm2"),
+        specimen=scan.specimen,
+        rule_set=RuleSet(grade.get("rule_set", rule_set)),
+    )
+
+
+def agreement(session: Session, scan: Scan, layer_ids: Sequence[int]) -> Agreement:
+    layers = _chosen(session, scan, layer_ids)
+    titles = {str(layer.id): title_of(layer) for layer in layers}
+    regions = {str(layer.id): by_meaning(session, regions_of(session, layer)) for layer in layers}
+    pairs = [
+        {
+            "titles": [titles[key] for key in pair],
+            "labels": [
+                vars(overlap) | {"label": built_in_name(overlap.label), "dice": overlap.dice}
+                for overlap in overlaps
+            ],
+        }
+        for pair, overlaps in layer_agreement(regions).items()
+    ]
+    return Agreement(pairs, sum(one.suggested for own in regions.values() for one in own))
+
+
+def extract_consensus(
+    session: Session, scan: Scan, layer_ids: Sequence[int], *, unanimous: bool
+) -> int:
+    """Replace the scan's consensus by what these layers agree on. Returns its size in regions."""
+    layers = _chosen(session, scan, layer_ids)
+    if any(layer.owner_id is None for layer in layers):
+        raise ScanroomError("The consensus cannot vote on itself. Choose pathologists' layers.")
+    agreed = _agreed(session, layers, unanimous=unanimous)
+    if not agreed:
+        raise ScanroomError("These layers agree on no labelled region, so nothing was extracted.")
+    target = layer_to_edit(session, scan.id, None)
+    target.note = f"{'All' if unanimous else 'Most'} of {', '.join(map(title_of, layers))}"
+    edits.delete_regions(session, target)
+    named = [replace(region, label=built_in_name(region.label)) for region in agreed]
+    return len(edits.add_regions(session, target, named, Source.CONSENSUS))
+
+
+def annotated_slides(
+    session: Session, layers: Sequence[str], *, suggested: bool
+) -> list[AnnotatedSlide]:
+    """Each slide that has all these layers, named by user name or as "consensus".
+
+    Several names give the regions that all of them agree on. Regions carry tissue labels and do not
+    overlap. Without `suggested`, the model's regions that nobody checked are left out.
+    """
+    owners = {_owner_id(session, name) for name in layers}
+    filled = select(LayerRegion.key).where(LayerRegion.layer_id == Layer.id, ~LayerRegion.deleted)
+    by_scan = defaultdict(list)
+    for layer in session.scalars(select(Layer).where(filled.exists()).order_by(Layer.scan_id)):
+        if layer.owner_id in owners:
+            by_scan[layer.scan_id].append(layer)
+    slides = []
+    for scan_id, own in by_scan.items():
+        if len(own) < len(owners):
+            continue
+        regions = [
+            region
+            for region in _agreed(session, own)
+            if region.label in TISSUE_LABELS and (suggested or not region.suggested)
+        ]
+        if regions:
+            slides.append(_slide(session.get_one(Scan, scan_id), regions))
+    if not slides:
+        raise ScanroomError(
+            f"No slide has regions with tissue labels from {' and '.join(layers)}. "
+            f"Label {'some' if suggested else 'or accept some'} on a slide's Annotate page first."
+        )
+    return slides
+
+
+def _chosen(session: Session, scan: Scan, layer_ids: Sequence[int]) -> list[Layer]:
+    own = session.scalars(select(Layer).where(Layer.scan_id == scan.id).order_by(Layer.id))
+    layers = [layer for layer in own if layer.id in layer_ids]
+    if len(layers) < 2:
+        raise ScanroomError("Choose at least two of this slide's layers.")
+    return layers
+
+
+def _agreed(session: Session, layers: Sequence[Layer], *, unanimous: bool = True) -> list[Region]:
+    drawn = [by_meaning(session, regions_of(session, layer)) for layer in layers]
+    return consensus(drawn, unanimous=unanimous)
+
+
+def _owner_id(session: Session, name: str) -> int | None:
+    name = name.strip().casefold()
+    if name == CONSENSUS:
+        return None
+    owners = session.scalars(select(User).join(Layer).distinct().order_by(User.username)).all()
+    for user in owners:
+        if user.username.casefold() == name:
+            return user.id
+    names = ", ".join([*(user.username for user in owners), CONSENSUS])
+    raise ScanroomError(f"Nobody called {name} has an annotation layer. Choose from: {names}.")
+
+
+def _slide(scan: Scan, regions: Sequence[Region]) -> AnnotatedSlide:
+    mpp = mpp_of(scan)
+    if scan.path is None:
+        raise ScanroomError(f"{scan.name} is annotated, but its file is gone. Put the file back.")
+    if mpp is None:
+        raise ScanroomError(f"{scan.name} has no pixel size. Give it one in the worklist.")
+    return AnnotatedSlide(scan.path, scan.name, mpp, regions)

@@ -1,0 +1,109 @@
+"""Brings regions into a layer from the model, a file or a colleague, and writes a layer out."""
+
+import io
+from dataclasses import dataclass, field, replace
+
+import shapely
+from sqlalchemy.orm import Session
+
+from scanroom.annotations import (
+    Format,
+    Region,
+    dump_annotations,
+    parse_annotations,
+    read_annotations,
+    write_mask,
+)
+from scanroom.annotations.frame import Frame, read_frame
+from scanroom.config.settings import Settings
+from scanroom.errors import ScanroomError
+from scanroom.store.annotations import edits
+from scanroom.store.annotations.label_sets import built_in_name, describe
+from scanroom.store.annotations.layers import layer_to_edit, regions_of
+from scanroom.store.artifacts import result_folder
+from scanroom.store.tables.annotations import Layer, Source
+from scanroom.store.tables.scans import Scan
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The keys of the regions that came and went, so that a page can undo it."""
+
+    added: list[str]
+    removed: list[str] = field(default_factory=list)
+    warning: str | None = None
+
+
+def frame_of(scan: Scan) -> Frame:
+    """From the file, or from the result once the file is gone."""
+    if scan.path and scan.path.exists():
+        return read_frame(scan.path, mpp=scan.mpp, fallback_mpp=scan.fallback_mpp)
+    if scan.result:
+        slide = scan.result.document["slide"]
+        return Frame((slide["width_px"], slide["height_px"]), slide["mpp"])
+    raise ScanroomError(f"{scan.name}: its file is gone. Put the file back.")
+
+
+def mpp_of(scan: Scan) -> float | None:
+    recorded = scan.result.document["slide"]["mpp"] if scan.result else None
+    return scan.mpp or recorded or frame_of(scan).mpp
+
+
+def has_model_regions(scan: Scan) -> bool:
+    return bool(scan.result and scan.result.document.get("grade"))
+
+
+def adopt_model_regions(
+    session: Session, settings: Settings, scan: Scan, owner_id: int
+) -> Transfer:
+    """Suggest the newest result's regions. They replace earlier suggestions, never corrections."""
+    if scan.result is None or not has_model_regions(scan):
+        raise ScanroomError(f"{scan.name} has not been graded, so the model has no regions for it.")
+    path = result_folder(settings, scan.result, "report") / "regions.geojson"
+    regions = [
+        replace(region, label=built_in_name(region.label), suggested=True, attributes=_kept(region))
+        for region in read_annotations(path)
+    ]
+    layer = layer_to_edit(session, scan.id, owner_id)
+    removed = edits.delete_regions(session, layer, suggested=True)
+    return Transfer(edits.add_regions(session, layer, regions, Source.MODEL), removed)
+
+
+def import_file(session: Session, scan: Scan, owner_id: int, data: bytes, name: str) -> Transfer:
+    frame = frame_of(scan)
+    regions = parse_annotations(data, name, qupath_origin_px=frame.qupath_origin_px)
+    if not regions:
+        raise ScanroomError(f"{name}: it holds no regions. Export the annotations, then try again.")
+    slide = shapely.box(0, 0, *frame.size_px)
+    outside = sum(slide.disjoint(region.geometry) for region in regions)
+    warning = f"{outside:,} of them lie off this slide. If the file is another slide's, undo."
+    layer = layer_to_edit(session, scan.id, owner_id)
+    added = edits.add_regions(session, layer, regions, Source.IMPORTED)
+    return Transfer(added, warning=warning if outside else None)
+
+
+def copy_layer(session: Session, scan: Scan, owner_id: int, source: Layer | None) -> Transfer:
+    regions = regions_of(session, source)
+    layer = layer_to_edit(session, scan.id, owner_id)
+    return Transfer(edits.add_regions(session, layer, regions, Source.COPIED))
+
+
+def export_layer(
+    session: Session, scan: Scan, layer: Layer | None, file_format: Format | None
+) -> bytes:
+    """The layer as a file in a format, or with none as a label mask."""
+    frame, regions = frame_of(scan), regions_of(session, layer)
+    labels = describe(session, (region.label for region in regions))
+    colours = {name: label.colour for name, label in labels.items() if label}
+    regions = [replace(region, colour=colours.get(region.label)) for region in regions]
+    if file_format:
+        origin = frame.qupath_origin_px
+        return dump_annotations(regions, file_format, mpp=frame.mpp, qupath_origin_px=origin)
+    mask = io.BytesIO()
+    write_mask(mask, regions, scan.name, size_px=frame.size_px)
+    return mask.getvalue()
+
+
+def _kept(region: Region) -> dict[str, str]:
+    """The area that the model recorded would be wrong after the first correction."""
+    return {name: value for name, value in region.attributes.items() if name != "area_mm2"}
