@@ -58,6 +58,31 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "model_comparisons",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("specimen", sa.String(32), nullable=False),
+        sa.Column("candidate", sa.Text(), nullable=False),
+        sa.Column("active", sa.Text(), nullable=False),
+        sa.Column("left_out", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_model_comparisons")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "models",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("trained_on", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
+        sa.UniqueConstraint("digest", name=op.f("uq_models_digest")),
+        sa.UniqueConstraint("key", name=op.f("uq_models_key")),
+    )
+    op.create_table(
         "scans",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("content_id", sa.Text(), nullable=True),
@@ -216,6 +241,48 @@ def upgrade() -> None:
     with op.batch_alter_table("layers", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_layers_owner_id"), ["owner_id"], unique=False)
 
+    op.create_table(
+        "model_compared_slides",
+        sa.Column("comparison_id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("signed", sa.Text(), nullable=False),
+        sa.Column("candidate", sa.Text(), nullable=True),
+        sa.Column("active", sa.Text(), nullable=True),
+        sa.Column("candidate_reviews", sa.Boolean(), nullable=False),
+        sa.Column("active_reviews", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["comparison_id"],
+            ["model_comparisons.id"],
+            name=op.f("fk_model_compared_slides_comparison_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["scan_id"],
+            ["scans.id"],
+            name=op.f("fk_model_compared_slides_scan_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("comparison_id", "scan_id", name=op.f("pk_model_compared_slides")),
+    )
+    with op.batch_alter_table("model_compared_slides", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_model_compared_slides_scan_id"), ["scan_id"], unique=False
+        )
+
+    op.create_table(
+        "model_promotions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("specimen", sa.String(32), nullable=False),
+        sa.Column("model_id", sa.Integer(), nullable=True),
+        sa.Column("created_by", sa.Text(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("rolled_back_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], name=op.f("fk_model_promotions_model_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_model_promotions")),
+        sqlite_autoincrement=True,
+    )
     op.create_table(
         "tokens",
         sa.Column("id", sa.Integer(), nullable=False),
