@@ -6,14 +6,19 @@ import signal
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
+from sqlalchemy import select
 
 from benchmarks.servers import wait_for
 from scanroom.config.settings import Settings
 from scanroom.store import heartbeats
 from scanroom.store.database import DATABASE_AWAY, Database
 from scanroom.store.status import statuses
+from scanroom.store.tables.scans import Scan
+
+FAULTY_DECODER = {"PYTHONPATH": str(Path(__file__).with_name("faults"))}
 
 
 class Instance:
@@ -35,7 +40,12 @@ class Instance:
         self.database.close()
 
     def start(self, *commands):
-        """Start `run`, or each of the named commands, and wait for a worker and the watcher."""
+        """Start `run`, or each of the named commands, and wait for the workers and the watcher."""
+        self.launch(*commands)
+        wait_for(self._is_up, 120, "the roles to start", pause_s=0.3)
+        return self
+
+    def launch(self, *commands):
         with self.log.open("a") as log:
             self.supervisors = [
                 subprocess.Popen(
@@ -46,8 +56,6 @@ class Instance:
                 )
                 for command in commands or ["run"]
             ]
-        wait_for(self._is_up, 120, "the roles to start")
-        return self
 
     def stop(self, number=signal.SIGTERM):
         for supervisor in self.supervisors:
@@ -89,7 +97,8 @@ class Instance:
             return list(statuses(session))
 
     def states(self):
-        return {slide["name"]: slide["state"] for slide in self.slides()}
+        with self.database.read() as session:
+            return dict(session.execute(select(Scan.name, Scan.state).order_by(Scan.id)).all())
 
     def wait_for_states(self, expected, timeout_s=120):
         try:

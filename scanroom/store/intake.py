@@ -42,7 +42,7 @@ def printable(text: str) -> str:
 def present_files(session: Session, folder: Folder) -> dict[str, str | None]:
     """The stamp, by path key, of each file that was in the folder when it was last watched."""
     here = select(File.key, File.stamp).filter_by(folder_key=path_key(folder.path), gone=False)
-    return {key: stamp for key, stamp in session.execute(here)}  # noqa: C416
+    return dict(session.execute(here).all())
 
 
 def announce(session: Session, folder: Folder, path: Path, stamp: str) -> bool:

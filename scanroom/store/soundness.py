@@ -1,4 +1,4 @@
-"""Whether what is stored hangs together: rows with each other, and with the files that they name."""
+"""Whether the stored rows agree with each other, and with the files that they name."""
 
 from collections.abc import Callable, Iterator
 

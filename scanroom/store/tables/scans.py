@@ -97,7 +97,7 @@ class Scan(Base):
 
     @property
     def rank(self) -> int:
-        return self.priority + URGENT * self.urgent
+        return self.priority + (URGENT if self.urgent else 0)
 
 
 class File(Base):

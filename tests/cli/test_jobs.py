@@ -1,0 +1,52 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from scanroom.cli.main import app
+from scanroom.slides.synthetic import write_slide
+from tests.fixtures.store import admit_slide, run_jobs
+
+NAME = "[red]a.tiff"
+
+
+@pytest.fixture
+def scanroom(settings, database, tmp_path):
+    admit_slide(database, write_slide(tmp_path / NAME, seed=1, mpp=None))
+    return lambda *words: CliRunner().invoke(app, [*words, "--data", str(settings.data)])
+
+
+def state(scanroom):
+    (slide,) = json.loads(scanroom("status", "--json").stdout)
+    return slide["state"]
+
+
+def test_status_has_the_fields_that_scripts_rely_on(scanroom):
+    (slide,) = json.loads(scanroom("status", "--json").stdout)
+    assert (
+        slide.items() >= {"name": NAME, "state": "queued", "reason": None, "result": None}.items()
+    )
+    assert json.loads(scanroom("status", "--json", "--state", "done").stdout) == []
+    assert NAME in scanroom("status").stdout
+
+
+def test_a_slide_is_cancelled_retried_given_a_pixel_size_and_regraded(scanroom, settings, database):
+    scanroom("cancel", NAME)
+    assert state(scanroom) == "held"
+    scanroom("retry", "--state", "held")
+    assert state(scanroom) == "queued"
+    run_jobs(settings, database)
+    scanroom("retry", "1", "--mpp", "1")
+    run_jobs(settings, database)
+    assert state(scanroom) == "done"
+    assert scanroom("regrade", "1", "--model", "no-such-model").exit_code == 1
+    assert state(scanroom) == "done"
+    scanroom("regrade", "1")
+    assert state(scanroom) == "queued"
+
+
+def test_one_refusal_does_not_stop_the_other_slides(scanroom):
+    outcome = scanroom("urgent", "nothing.svs", "1")
+    assert outcome.exit_code == 1
+    assert "nothing.svs" in outcome.stderr
+    assert outcome.stdout == f"{NAME}: urgent\n"
