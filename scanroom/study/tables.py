@@ -1,6 +1,7 @@
 """Reads a table of grades made elsewhere: wide (a column per reader) or long (a row per read)."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -79,7 +80,7 @@ def read_grades(
         del columns["case"]
         columns[roles.case] = []
     sheet = read_sheet(source, columns, required=[roles.case] if roles.case else [], name=name)
-    is_long = "reader" in sheet.columns and "grade" in sheet.columns
+    is_long = _is_long(sheet)
     case = sheet.columns.get(roles.case or "case")
     if case is None and is_long:
         raise ScanroomError(f"{sheet.name}: no column names the case. Call that column case.")
@@ -102,6 +103,20 @@ def read_grades(
     ignored = {fold(each) for each in roles.ignored}
     reads = [read for read in collector.reads.values() if fold(read.reader) not in ignored]
     return GradeTable(sheet.name, reads, notes)
+
+
+def _is_long(sheet: Sheet) -> bool:
+    """A column called "pathologist" holds names in a long table, and grades in a wide one."""
+    if "reader" not in sheet.columns or any(
+        _LOOKS_LIKE_A_SCORE.fullmatch(row["reader"]) for row in sheet.rows
+    ):
+        return False
+    if "grade" not in sheet.columns and not all(_is_grade(row["reader"]) for row in sheet.rows):
+        raise ScanroomError(
+            f"{sheet.name}: a column names the readers, but none is called grade. Rename the "
+            "column that holds the grades."
+        )
+    return "grade" in sheet.columns
 
 
 def _is_grade(text: str) -> bool:
@@ -179,13 +194,14 @@ class _Collector:
         earlier = self._rows.setdefault(key, row.number)
         if self.reads.setdefault(key, read) != read:
             raise row.fault(
-                f'{reader} has another read of "{case}" in row {earlier}. Keep one, give each '
-                "its own phase, or name the column that tells the slides apart."
+                f'{reader} has another read of "{case}" in row {earlier}. Keep one, or add the '
+                "column that tells them apart: reader, phase or a unique case."
             )
 
     def _one(self, kind: str, name: str) -> str:
         """Names that differ only in letter case or spacing are one, spelled as first seen."""
-        return self._spellings.setdefault((kind, " ".join(name.casefold().split())), name)
+        words = unicodedata.normalize("NFKC", name).casefold().removesuffix(".").split()
+        return self._spellings.setdefault((kind, " ".join(words)), name)
 
     def _level(self, row: Row, column: int, reader: str) -> int:
         text = row[column]
