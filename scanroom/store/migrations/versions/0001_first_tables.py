@@ -149,6 +149,28 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_sign_in_attempts")),
     )
     op.create_table(
+        "studies",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("title", sa.Text(), nullable=False),
+        sa.Column("aim", sa.Text(), nullable=False),
+        sa.Column("instructions", sa.Text(), nullable=False),
+        sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("simulated", sa.Boolean(), nullable=False),
+        sa.Column("phase_order", sa.String(32), nullable=False),
+        sa.Column("washout_days", sa.Integer(), nullable=False),
+        sa.Column("rule", sa.String(32), nullable=False),
+        sa.Column("seed", sa.Integer(), nullable=False),
+        sa.Column("earliest", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("draw", sa.Text(), nullable=True),
+        sa.Column("protocol", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("started_at", sa.DateTime(), nullable=True),
+        sa.Column("closed_at", sa.DateTime(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_studies")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "users",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("username", sa.Text(), nullable=False),
@@ -283,6 +305,75 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_model_promotions")),
         sqlite_autoincrement=True,
     )
+    op.create_table(
+        "study_log",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("deviation", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_study_log_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_study_log")),
+    )
+    with op.batch_alter_table("study_log", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_study_log_study_id"), ["study_id"], unique=False)
+
+    op.create_table(
+        "study_participants",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=True),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("code", sa.Text(), nullable=False),
+        sa.Column("phase_names", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("withdrawn_at", sa.DateTime(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["study_id"],
+            ["studies.id"],
+            name=op.f("fk_study_participants_study_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["user_id"], ["users.id"], name=op.f("fk_study_participants_user_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_study_participants")),
+        sa.UniqueConstraint(
+            "study_id", "user_id", name=op.f("uq_study_participants_study_id_user_id")
+        ),
+    )
+    with op.batch_alter_table("study_participants", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_study_participants_user_id"), ["user_id"], unique=False
+        )
+
+    op.create_table(
+        "study_slides",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("study_id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=True),
+        sa.Column("practice", sa.Boolean(), nullable=False),
+        sa.Column("drawn", sa.Boolean(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("model_score", sa.Text(), nullable=True),
+        sa.Column("assistance", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("overlay_png", sa.LargeBinary(), nullable=True),
+        sa.Column("adjudicated_level", sa.Integer(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_study_slides_scan_id"), ondelete="RESTRICT"
+        ),
+        sa.ForeignKeyConstraint(
+            ["study_id"], ["studies.id"], name=op.f("fk_study_slides_study_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_study_slides")),
+        sa.UniqueConstraint("study_id", "scan_id", name=op.f("uq_study_slides_study_id_scan_id")),
+    )
+    with op.batch_alter_table("study_slides", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_study_slides_scan_id"), ["scan_id"], unique=False)
+
     op.create_table(
         "tokens",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -421,6 +512,49 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_results_scan_id"), ["scan_id"], unique=False)
 
     op.create_table(
+        "study_reads",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("participant_id", sa.Integer(), nullable=False),
+        sa.Column("slide_id", sa.Integer(), nullable=False),
+        sa.Column("phase", sa.String(32), nullable=False),
+        sa.Column("token", sa.Text(), nullable=True),
+        sa.Column("alias", sa.Text(), nullable=True),
+        sa.Column("position", sa.Integer(), nullable=True),
+        sa.Column("early", sa.Boolean(), nullable=False),
+        sa.Column("washout_days", sa.Double(), nullable=True),
+        sa.Column("opened_at", sa.DateTime(), nullable=True),
+        sa.Column("last_seen_at", sa.DateTime(), nullable=True),
+        sa.Column("answer", sa.Text(), nullable=True),
+        sa.Column("first_answer", sa.Text(), nullable=True),
+        sa.Column("answered_at", sa.DateTime(), nullable=True),
+        sa.Column("seconds", sa.Double(), nullable=True),
+        sa.Column("typed", sa.Boolean(), nullable=False),
+        sa.Column("comment", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["participant_id"],
+            ["study_participants.id"],
+            name=op.f("fk_study_reads_participant_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["slide_id"],
+            ["study_slides.id"],
+            name=op.f("fk_study_reads_slide_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_study_reads")),
+        sa.UniqueConstraint(
+            "participant_id",
+            "phase",
+            "slide_id",
+            name=op.f("uq_study_reads_participant_id_phase_slide_id"),
+        ),
+        sa.UniqueConstraint("token", name=op.f("uq_study_reads_token")),
+    )
+    with op.batch_alter_table("study_reads", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_study_reads_slide_id"), ["slide_id"], unique=False)
+
+    op.create_table(
         "sign_offs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("scan_id", sa.Integer(), nullable=False),
@@ -471,3 +605,20 @@ def upgrade() -> None:
         batch_op.create_index(
             batch_op.f("ix_sign_offs_scan_id_current"), ["scan_id", "current"], unique=False
         )
+
+    op.create_table(
+        "study_events",
+        sa.Column("read_id", sa.Integer(), nullable=False),
+        sa.Column("tab", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("kind", sa.String(32), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["read_id"],
+            ["study_reads.id"],
+            name=op.f("fk_study_events_read_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("read_id", "tab", "number", name=op.f("pk_study_events")),
+    )
