@@ -15,9 +15,8 @@ from scanroom.config import RuleSet
 from scanroom.errors import ScanroomError
 from scanroom.store.annotations import edits
 from scanroom.store.annotations.label_sets import built_in_name, by_meaning
-from scanroom.store.annotations.layers import CONSENSUS, layer_to_edit, regions_of, title_of
+from scanroom.store.annotations.layers import layer_names, layer_to_edit, regions_of, title_of
 from scanroom.store.annotations.transfer import mpp_of
-from scanroom.store.tables.accounts import User
 from scanroom.store.tables.annotations import Layer, LayerRegion, Source
 from scanroom.store.tables.scans import Scan
 
@@ -126,15 +125,10 @@ def _agreed(session: Session, layers: Sequence[Layer], *, unanimous: bool = True
 
 
 def _owner_id(session: Session, name: str) -> int | None:
-    name = name.strip().casefold()
-    if name == CONSENSUS:
-        return None
-    owners = session.scalars(select(User).join(Layer).distinct().order_by(User.username)).all()
-    for user in owners:
-        if user.username.casefold() == name:
-            return user.id
-    names = ", ".join([*(user.username for user in owners), CONSENSUS])
-    raise ScanroomError(f"Nobody called {name} has an annotation layer. Choose from: {names}.")
+    owners = {known.casefold(): owner for known, owner in layer_names(session).items()}
+    if name.strip().casefold() not in owners:
+        raise ScanroomError(f"No annotation layer is called {name}. Choose: {', '.join(owners)}.")
+    return owners[name.strip().casefold()]
 
 
 def _slide(scan: Scan, regions: Sequence[Region]) -> AnnotatedSlide:

@@ -11,6 +11,7 @@ from scanroom.annotations import Region
 from scanroom.errors import ScanroomError
 from scanroom.store.annotations.label_sets import describe
 from scanroom.store.database import locked
+from scanroom.store.tables.accounts import User
 from scanroom.store.tables.annotations import Layer, LayerRegion
 from scanroom.store.tables.scans import Scan
 
@@ -47,6 +48,12 @@ def layer_to_edit(session: Session, scan_id: int, owner_id: int | None) -> Layer
 
 def title_of(layer: Layer) -> str:
     return (layer.owner.name or layer.owner.username) if layer.owner else CONSENSUS.capitalize()
+
+
+def layer_names(session: Session) -> dict[str, int | None]:
+    """The names by which training asks for layers, each with its owner's id."""
+    owners = select(User.username, User.id).join(Layer).distinct().order_by(User.username)
+    return {**{user.username: user.id for user in session.execute(owners)}, CONSENSUS: None}
 
 
 def layers_of(session: Session, scan_id: int) -> list[LayerSummary]:

@@ -10,6 +10,7 @@ from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, me, settings
 from scanroom.app.scans import get_scan
 from scanroom.app.views.annotations.common import LAYER, PAGE, blueprint, body, layer_at
+from scanroom.app.views.sign_offs import prefill_url
 from scanroom.store.annotations import edits, ground_truth, label_sets, layers, timing, transfer
 
 MAX_EDITS_MB = 100
@@ -75,10 +76,10 @@ def history(scan_id: int) -> Response:
 @blueprint.get(f"{PAGE}/score")
 @allow(Role.PATHOLOGIST)
 def score(scan_id: int) -> Response:
-    layer = layer_at(scan_id, me().id)
-    return jsonify(
-        ground_truth.score_layer(db.session, get_scan(scan_id), layer, settings().rule_set)
-    )
+    scan, layer = get_scan(scan_id), layer_at(scan_id, me().id)
+    scored = ground_truth.score_layer(db.session, scan, layer, settings().rule_set)
+    link = prefill_url(scan_id, scored.grade) if scored.grade and scan.result else None
+    return jsonify(grade=scored.grade, notes=scored.notes, sign_off_url=link)
 
 
 @blueprint.post(f"{PAGE}/time")

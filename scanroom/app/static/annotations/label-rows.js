@@ -1,0 +1,10 @@
+// Keeps one empty row at the end of a label set's form.
+
+const body = document.getElementById("label-rows");
+
+body.addEventListener("input", () => {
+  const last = body.lastElementChild;
+  if (!last.querySelector('[name="label"]').value) return;
+  const row = body.appendChild(last.cloneNode(true));
+  row.querySelector('[name="label"]').value = "";
+});
