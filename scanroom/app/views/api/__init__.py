@@ -1,0 +1,5 @@
+"""The JSON API, under /api/v1."""
+
+from scanroom.app.views.api.routes import blueprint
+
+__all__ = ["blueprint"]

@@ -1,0 +1,93 @@
+"""The list on screen, on paper and as a table."""
+
+from typing import Any
+
+from flask import Blueprint, Response, render_template, request, stream_with_context
+
+from scanroom import sheets
+from scanroom.app.access import STAFF, allow
+from scanroom.app.context import audit, db, settings
+from scanroom.app.scans import visible
+from scanroom.store import exports, records, worklist
+from scanroom.store.tables.base import utcnow
+from scanroom.store.worklist import Query, View
+
+blueprint = Blueprint("worklist", __name__, url_prefix="/worklist")
+
+
+def filled_arguments() -> dict[str, str]:
+    """A form sends its empty fields too."""
+    return {name: value for name, value in request.args.items() if value}
+
+
+@blueprint.get("")
+@allow(*STAFF)
+def index() -> str:
+    scanners = worklist.scanners(db.session, visible())
+    page = render_template("worklist/index.html", scanners=scanners, **_listing())
+    audit("worklist.view")
+    db.session.commit()
+    return page
+
+
+@blueprint.get("/rows")
+@allow(*STAFF)
+def rows() -> str:
+    return render_template("worklist/_refresh.html", **_listing())
+
+
+@blueprint.get("/rescans")
+@allow(*STAFF)
+def rescans() -> str:
+    query = Query.parse({"per_page": 200, **filled_arguments(), "view": View.RESCAN})
+    page = render_template(
+        "worklist/rescans.html",
+        query=query,
+        slides=records.slides(db.session, worklist.page(db.session, query, visible())),
+        total=worklist.count(db.session, query, visible()),
+        now=utcnow(),
+    )
+    audit("worklist.rescans")
+    db.session.commit()
+    return page
+
+
+@blueprint.get("/slides.<any(csv, xlsx):kind>")
+@allow(*STAFF)
+def export(kind: str) -> Response:
+    """Every match of the filters, not only the page on screen."""
+    query = Query.parse(filled_arguments())
+    audit("worklist.export", detail=f"{worklist.count(db.session, query, visible())} slides")
+    db.session.commit()
+    table = exports.rows(db.session, worklist.matching(query, visible()))
+    if kind == "csv":
+        lines = stream_with_context(sheets.csv_lines(exports.HEADER, table))
+        response = Response(lines, content_type=sheets.CSV_TYPE)
+    else:
+        book = sheets.excel_bytes({"Slides": (exports.HEADER, table)})
+        response = Response(book, content_type=sheets.EXCEL_TYPE)
+    name = f"slides-{utcnow():%Y-%m-%d}.{kind}"
+    response.headers.set("Content-Disposition", "attachment", filename=name)
+    return response
+
+
+def _listing() -> dict[str, Any]:
+    query = Query.parse(filled_arguments())
+    scans = worklist.page(db.session, query, visible())
+    counts = worklist.open_counts(db.session, visible())
+    filtered = bool(query.model_fields_set - {"view", "page", "per_page", "sort", "order"})
+    if query.page == 1 and len(scans) < query.per_page:
+        total = len(scans)
+    elif query.view in counts and not filtered:
+        total = counts[query.view]
+    else:
+        total = worklist.count(db.session, query, visible())
+    return {
+        "query": query,
+        "filtered": filtered,
+        "slides": records.slides(db.session, scans),
+        "replaced": worklist.replaced(db.session, scans),
+        "total": total,
+        "counts": counts,
+        "folders": settings().folders,
+    }

@@ -1,0 +1,46 @@
+"""Erasing a slide on request: all that any part of Scanroom stored about it."""
+
+import shutil
+
+from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy.orm import Session
+
+from scanroom.config.settings import Settings
+from scanroom.store import actions, audit, manifest, studies
+from scanroom.store.database import locked
+from scanroom.store.tables.base import Base
+from scanroom.store.tables.scans import File, Scan
+
+
+def erase(session: Session, settings: Settings, scan: Scan) -> None:
+    """A scanner's file is left alone. An uploaded one is Scanroom's own copy, and goes."""
+    locked(session, Scan, scan.id)
+    studies.release_scan(session, scan.id)
+    paths = session.scalars(select(File.path).filter_by(scan_id=scan.id, gone=False)).all()
+    manifest.forget(session, scan.name)
+    audit.forget_details(session, scan.id)
+    actions.erase(session, settings, scan)
+    # The scan's row stays as a tombstone, so nothing cascades by itself. Going by the keys covers
+    # tables that are added later. `files` holds the hashes that keep the file from coming back.
+    for table in reversed(Base.metadata.sorted_tables):
+        for key in table.foreign_keys:
+            if key.references(Scan.__table__) and key.ondelete == "CASCADE":
+                if table is not File.__table__:
+                    session.execute(delete(table).where(key.parent == scan.id))
+    session.flush()
+    for path in paths:
+        if path and path.parent.parent == settings.uploads and path.exists():
+            shutil.rmtree(path.parent)
+
+
+def namesakes(session: Session, scan: Scan, visible: ColumnElement[bool]) -> int:
+    """Other scans with this file name, which may be of the same glass."""
+    others = select(func.count()).where(Scan.name == scan.name, Scan.id != scan.id, visible)
+    return session.execute(others).scalar_one()
+
+
+def flush_log(session: Session) -> None:
+    """After the commit: SQLite's write-ahead log would keep the old pages for a while."""
+    connection = session.connection()
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
