@@ -37,8 +37,10 @@ class TissueClass(IntEnum):
 TUMOUR_CLASSES = (TissueClass.G3, TissueClass.G4, TissueClass.G5)
 
 # The patterns darken with grade, so their order survives colour blindness and a grey printer.
-_COLOURS = ("#a6cee3", "#009e73", "#f0e442", "#e66100", "#3b1a8c")
+_COLOURS = ("#d8cfbf", "#009e73", "#f0e442", "#e66100", "#3b1a8c")
 
+SUSPICIOUS = "Suspicious focus"
+SUSPICIOUS_COLOUR = "#00a3e0"
 NOT_ASSESSED = "Not assessed"
 NOT_ASSESSED_COLOUR = "#6b6b6b"
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scanroom.config import Specimen
+from scanroom.grading.classes import TissueClass
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
@@ -27,8 +28,8 @@ class Floors(_Part):
     g4: Floor = Field(default_factory=Floor)
     g5: Floor = Field(default_factory=Floor)
 
-    def of(self, pattern: int) -> Floor:
-        return (self.g3, self.g4, self.g5)[pattern - 3]
+    def of(self, label: TissueClass) -> Floor:
+        return (self.g3, self.g4, self.g5)[label - TissueClass.G3]
 
 
 class Review(_Part):

@@ -1,0 +1,150 @@
+"""`scanroom process`: the three stages with no services."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from scanroom.cli.common import DataOption, JsonOption, open_store, print_json, progress_bar
+from scanroom.config import RuleSet, Specimen, State
+from scanroom.errors import ScanroomError
+
+if TYPE_CHECKING:
+    from scanroom.pipeline.batch import Outcome
+
+app = typer.Typer()
+
+
+@app.command(rich_help_panel="Slides")
+def process(
+    slides: Annotated[
+        list[Path], typer.Argument(metavar="SLIDE...", help="Slides, or folders of slides.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")],
+    specimen: Annotated[Specimen, typer.Option(case_sensitive=False)] = Specimen.BIOPSY,
+    mpp: Annotated[
+        float | None, typer.Option(help="Pixel size in µm. It overrides the files' own.")
+    ] = None,
+    fallback_mpp: Annotated[
+        float | None, typer.Option(help="Pixel size in µm, only for files that state none.")
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="M",
+            help="A model's folder, or its name in the registry.",
+            show_default="the starter; with --data, the active model",
+        ),
+    ] = None,
+    rule_set: Annotated[
+        RuleSet | None,
+        typer.Option(case_sensitive=False, help="For prostatectomies.", show_default="isup"),
+    ] = None,
+    qc_profile: Annotated[str | None, typer.Option(show_default="default")] = None,
+    ignore_qc_verdict: Annotated[
+        bool, typer.Option("--ignore-qc-verdict", help="Grade slides that QC would send back.")
+    ] = False,
+    device: Annotated[str | None, typer.Option(help="auto, cpu or gpu.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, show_default="every core")] = None,
+    data: DataOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Check, grade and report slides, with no services."""
+    from scanroom.config.settings import load_settings
+    from scanroom.grading.bundle import load_bundle
+    from scanroom.pipeline import Request
+    from scanroom.pipeline.batch import Batch
+
+    settings = load_settings(rule_set=rule_set, qc_profile=qc_profile, device=device)
+    folder = _model_folder(model, data, specimen)
+    load_bundle(folder)
+    paths = list(dict.fromkeys(_slides_in(slides)))
+    batch = Batch(out)
+    try:
+        for number, path in enumerate(paths, 1):
+            request = Request(
+                path,
+                specimen=specimen,
+                rule_set=settings.rule_set,
+                mpp=mpp,
+                fallback_mpp=fallback_mpp,
+                model=folder,
+                qc_profile=settings.qc_profile,
+                device=settings.device,
+                threads=threads,
+                ignore_qc_verdict=ignore_qc_verdict,
+            )
+            with progress_bar(f"{number}/{len(paths)} {request.title}") as progress:
+                outcome = batch.attempt(request, progress)
+            if outcome.state != State.DONE:
+                print(f"{outcome.state}: {outcome.reason}", file=sys.stderr)
+            elif not as_json:
+                print(_line(outcome), flush=True)
+    finally:
+        batch.write_summary()
+    if as_json:
+        print_json([outcome.summary() for outcome in batch.outcomes])
+    if any(outcome.state != State.DONE for outcome in batch.outcomes):
+        raise typer.Exit(1)
+
+
+def _model_folder(model: str | None, data: Path | None, specimen: Specimen) -> Path | None:
+    if model and (Path(model).exists() or len(Path(model).parts) > 1):
+        return Path(model)
+    if data is None and model in (None, "starter"):
+        return None
+    from scanroom.store.models import resolve
+
+    try:
+        settings, database = open_store(data)
+    except ScanroomError:
+        if data is not None:
+            raise
+        raise ScanroomError(
+            f"{model}: there is no such model folder. For a model in the registry, give --data."
+        ) from None
+    with database.read() as session:
+        return resolve(session, settings, model, specimen)
+
+
+def _slides_in(given: Sequence[Path]) -> Iterator[Path]:
+    """Each slide's main file: a DICOM series is one slide, whichever of its files is named."""
+    from scanroom.slides import slide_files
+
+    for path in given:
+        for file in _files_under(path) if path.is_dir() else [path]:
+            try:
+                yield slide_files(file)[0]
+            except (ScanroomError, OSError):
+                yield file  # It fails in its turn, with the reason.
+
+
+def _files_under(folder: Path) -> list[Path]:
+    from scanroom.pipeline.batch import is_output
+    from scanroom.watcher.tree import Tree
+
+    found = Tree(folder, set()).walk(had_files=False)
+    if found.fault:
+        raise ScanroomError(f"{folder}: {found.fault}")
+    if files := [path for path in map(Path, sorted(found.appeared)) if not is_output(path)]:
+        return files
+    raise ScanroomError(f"{folder}: there is no slide in this folder. Check the path.")
+
+
+def _line(outcome: "Outcome") -> str:
+    result = outcome.result or {}
+    name, grade = outcome.summary()["folder"], result["grade"]
+    mark = " (synthetic)" if result["slide"]["synthetic"] else ""
+    if grade is None:
+        return f"{name}{mark}: not graded. {outcome.reason}"
+    words = "no tumour scored" if grade["needs_review"] else "benign"
+    if grade["grade_group"]:
+        minor = f", minor {grade['minor_pattern']}" if grade["minor_pattern"] else ""
+        words = (
+            f"{grade['score']}{minor}, Grade Group {grade['grade_group']}, "
+            f"{grade['tumour_percent']:g}% tumour"
+        )
+    doubts = "".join(f"\n  {reason}" for reason in grade["needs_review"])
+    return f"{name}{mark}: {'NEEDS REVIEW, ' if doubts else ''}{words}{doubts}"

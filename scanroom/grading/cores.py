@@ -1,0 +1,205 @@
+"""A biopsy's cores: their lengths, the tumour along them, and which are sections of one core."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+import shapely
+import shapely.affinity
+
+from scanroom.config import Specimen
+from scanroom.grading.foci import box
+from scanroom.grading.pieces import Piece, find_pieces, long_axis, unit
+from scanroom.grading.regions import GradedRegion, labelled_areas
+from scanroom.grading.rules import Scoring, score_areas, shown_percent
+from scanroom.slides import Mask
+
+_MAX_PIECES = 400
+_MIN_CORE_MM = 1.0
+_BREAK_UM = 800
+_BREAK_COSINE = 0.7
+_SECTION_OVERLAP = 0.7
+_SECTION_LENGTH_RATIO = 0.85
+
+
+@dataclass(frozen=True)
+class Core:
+    """One core as it lies on the slide, in one piece or several."""
+
+    number: int
+    length_mm: float
+    tumour_mm: float
+    """Length that holds tumour. Benign stretches between foci are not counted."""
+    scoring: Scoring
+    outline: shapely.MultiPolygon
+    section_of: int | None = None
+
+    def summary(self) -> dict[str, Any]:
+        scored = self.scoring.summary()
+        assessed = self.scoring.assessed_mm2 > 0
+        return {
+            "number": self.number,
+            "length_mm": round(self.length_mm, 2),
+            "tumour_mm": round(self.tumour_mm, 2),
+            "involvement_percent": shown_percent(100 * self.tumour_mm / self.length_mm),
+            "score": scored["score"] if assessed else None,
+            "grade_group": scored["grade_group"] if assessed else None,
+            "pattern_mm2": scored["pattern_mm2"],
+            "suspicious": self.scoring.suspicious.total_mm2 > 0,
+            "assessed_mm2": scored["assessed_mm2"],
+            "box_um": box(self.outline.bounds),
+            "section_of": self.section_of,
+        }
+
+
+@dataclass(frozen=True)
+class Cores:
+    cores: list[Core] = field(default_factory=list)
+    note: str | None = None
+
+    def summary(self) -> dict[str, Any]:
+        counted = [core for core in self.cores if core.section_of is None]
+        positive = sum(core.scoring.score.grade_group > 0 for core in counted)
+        return {
+            "cores": [core.summary() for core in self.cores],
+            "core_count": len(counted) if counted else None,
+            "positive_cores": positive if counted else None,
+            "cores_note": self.note,
+        }
+
+
+def measure_cores(tissue: Mask, regions: Sequence[GradedRegion]) -> Cores:
+    pieces = find_pieces(tissue, _MAX_PIECES)
+    if not pieces:
+        return Cores(note="Cores were not measured: the tissue is in too many or too small pieces.")
+    groups = _mend(pieces)
+    long_enough = [group for group in groups if _length_mm(group) >= _MIN_CORE_MM]
+    groups = sorted(long_enough or [pieces], key=_reading_order)
+    outlines = [shapely.MultiPolygon([piece.outline for piece in group]) for group in groups]
+
+    # Specks belong to no core of their own, but their tumour must count for one.
+    held: list[list[GradedRegion]] = [[] for _ in groups]
+    inner = shapely.point_on_surface([region.outline for region in regions])
+    for region, core in shapely.STRtree(outlines).query_nearest(inner, all_matches=False).T:
+        held[core].append(regions[region])
+
+    cores = [
+        Core(
+            number,
+            _length_mm(group),
+            _tumour_mm(group, [r.outline for r in own if r.pattern and not r.suspicious]),
+            score_areas(labelled_areas(own), Specimen.BIOPSY),
+            outline,
+        )
+        for number, (group, own, outline) in enumerate(zip(groups, held, outlines, strict=True), 1)
+    ]
+    cores = _mark_sections(cores)
+    return Cores(cores, _note(cores))
+
+
+def _length_mm(pieces: Sequence[Piece]) -> float:
+    return sum(piece.centreline.length for piece in pieces) / 1000
+
+
+def _reading_order(pieces: Sequence[Piece]) -> tuple[float, float]:
+    left, top, _, _ = shapely.total_bounds([piece.outline for piece in pieces])
+    return top // 2000, left
+
+
+def _mend(pieces: Sequence[Piece]) -> list[list[Piece]]:
+    """Join pieces that lie tip to tip across a short gap: a core that broke."""
+    tips = [piece.tips() for piece in pieces]
+    tree = shapely.STRtree([piece.outline for piece in pieces])
+    group = np.arange(len(pieces))
+    for a, b in tree.query(tree.geometries, "dwithin", distance=_BREAK_UM).T:
+        if a < b and any(_facing(*one, *other) for one, other in product(tips[a], tips[b])):
+            # Sections of one core may be mounted tip to tip too.
+            if _overlap(_upright(pieces[a].outline), _upright(pieces[b].outline)) < 0.9:
+                group[group == group[b]] = group[a]
+    return [[pieces[i] for i in np.flatnonzero(group == g)] for g in np.unique(group)]
+
+
+def _facing(tip: Any, direction: Any, other_tip: Any, other_direction: Any) -> bool:
+    gap = other_tip - tip
+    close = np.hypot(*gap) <= _BREAK_UM
+    return bool(
+        close
+        and -direction @ other_direction >= 0
+        and (
+            -direction @ other_direction >= _BREAK_COSINE or direction @ unit(gap) >= _BREAK_COSINE
+        )
+    )
+
+
+def _tumour_mm(pieces: Sequence[Piece], tumour: Sequence[shapely.Polygon]) -> float:
+    """The length of centreline that has tumour beside it."""
+    if not tumour:
+        return 0.0
+    tree = shapely.STRtree([piece.outline for piece in pieces])
+    spans = []
+    for region, piece in tree.query_nearest(shapely.point_on_surface(tumour), all_matches=False).T:
+        points = shapely.points(tumour[region].exterior.coords)
+        along = shapely.line_locate_point(pieces[piece].centreline, points)
+        spans.append((piece, along.min(), along.max()))
+    covered_um, reached = 0.0, [0.0] * len(pieces)
+    for piece, start, end in sorted(spans):
+        covered_um += max(end - max(start, reached[piece]), 0)
+        reached[piece] = max(reached[piece], end)
+    return float(covered_um) / 1000
+
+
+def _mark_sections(cores: Sequence[Core]) -> list[Core]:
+    """Of cores with one outline, the worst stands for the rest."""
+    standing: list[tuple[Core, shapely.Geometry]] = []
+    marked = []
+    for core in sorted(cores, key=lambda c: (-c.scoring.score.grade_group, -c.tumour_mm, c.number)):
+        shape = _upright(core.outline)
+        for first, first_shape in standing:
+            shorter, longer = sorted((core.length_mm, first.length_mm))
+            alike = shorter >= _SECTION_LENGTH_RATIO * longer
+            if alike and _overlap(shape, first_shape) >= _SECTION_OVERLAP:
+                marked.append(replace(core, section_of=first.number))
+                break
+        else:
+            standing.append((core, shape))
+            marked.append(core)
+    return sorted(marked, key=lambda core: core.number)
+
+
+def _upright(outline: shapely.Geometry) -> shapely.Geometry:
+    """Centred on the origin, with its long axis level."""
+    whole = shapely.union_all(shapely.get_parts(outline)).simplify(30)
+    centre = shapely.get_coordinates(whole.centroid)
+    x, y = long_axis(shapely.get_coordinates(whole))
+    return shapely.make_valid(
+        shapely.transform(whole, lambda xy: (xy - centre) @ [[x, -y], [y, x]])
+    )
+
+
+def _overlap(one: shapely.Geometry, other: shapely.Geometry) -> float:
+    """Intersection over union, in the best of the ways that a section can be mounted."""
+    best = 0.0
+    for flip in ((1, 1), (-1, -1), (1, -1), (-1, 1)):
+        shared = one.intersection(shapely.affinity.scale(other, *flip, origin=(0, 0))).area
+        best = max(best, shared / (one.area + other.area - shared))
+        if best >= 0.9:
+            break
+    return best
+
+
+def _note(cores: Sequence[Core]) -> str | None:
+    """An outline is evidence and not proof, so more than one piece is always remarked on."""
+    counted = sum(core.section_of is None for core in cores)
+    if counted < len(cores):
+        return (
+            f"{len(cores)} pieces were counted as {counted} core{'s' * (counted > 1)}: pieces of "
+            "one outline were taken for serial sections. Check against the gross description."
+        )
+    if counted > 1:
+        return (
+            f"{counted} pieces were counted as separate cores, as their outlines differ. They may "
+            "be fragments or serial sections: check against the gross description."
+        )
+    return None

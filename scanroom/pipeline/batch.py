@@ -1,0 +1,195 @@
+"""Slides through the stages with no services: the Python API, and what `scanroom process` calls."""
+
+import json
+import logging
+import os
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from scanroom.config import RuleSet, Specimen, State
+from scanroom.errors import ScanroomError, SlideHeld
+from scanroom.grading.windows import Progress
+from scanroom.pipeline.request import Request, readable
+from scanroom.pipeline.stages import REGIONS, REPORT, RESULT, THUMBNAIL, run_stages
+from scanroom.sheets import csv_bytes
+from scanroom.slides import check_complete
+
+SUMMARY = "summary.csv"
+_HEATMAPS = "heatmaps"
+_NAME_BYTES = 240
+
+Word = TypeVar("Word", Specimen, RuleSet)
+
+
+def process(
+    path: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    specimen: str = Specimen.BIOPSY,
+    rule_set: str = RuleSet.ISUP,
+    mpp: float | None = None,
+    model: str | os.PathLike[str] | None = None,
+    qc_profile: str = "default",
+    device: str = "auto",
+    threads: int | None = None,
+    ignore_qc_verdict: bool = False,
+) -> dict[str, Any]:
+    """Check, grade and report one slide, and return the content of its result.json.
+
+    With `out`, the files are kept in `out/<file name>/`. `mpp` overrides the file's pixel size, in
+    µm. `model` is a bundle's folder. A slide that cannot be read raises ScanroomError.
+    """
+    request = Request(
+        Path(path),
+        specimen=_one_of(Specimen, specimen),
+        rule_set=_one_of(RuleSet, rule_set),
+        mpp=mpp,
+        model=None if model is None else Path(model),
+        qc_profile=qc_profile,
+        device=device,
+        threads=threads,
+        ignore_qc_verdict=ignore_qc_verdict,
+    )
+    if out is not None:
+        return Batch(Path(out)).run(request)[1]
+    with TemporaryDirectory(prefix="scanroom-") as scratch:
+        return Batch(Path(scratch)).run(request)[1]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How one slide of a batch ended."""
+
+    path: Path
+    state: State
+    reason: str | None
+    folder: Path | None = None
+    result: dict[str, Any] | None = None
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "name": readable(self.path.name),
+            "state": str(self.state),
+            "reason": self.reason,
+            "path": readable(str(self.path)),
+            "folder": self.folder and readable(self.folder.name),
+            "result": self.result,
+        }
+
+    def row(self) -> dict[str, object]:
+        """Its line in summary.csv."""
+        about = self.summary()
+        slide, qc, grade, made = (
+            (self.result or {}).get(part) or {} for part in ("slide", "qc", "grade", "provenance")
+        )
+        patterns = grade.get("pattern_percent", {})
+        return {
+            **{key: about[key] for key in ("name", "state", "reason")},
+            **{key: grade.get(key) for key in ("score", "grade_group", "minor_pattern")},
+            "needs_review": " ".join(grade.get("needs_review", ())),
+            "tumour_percent": grade.get("tumour_percent"),
+            **{f"pattern{pattern}_percent": patterns.get(pattern) for pattern in "345"},
+            **{key: grade.get(key) for key in ("confidence", "core_count", "positive_cores")},
+            "cores_note": grade.get("cores_note"),
+            "qc_verdict": qc.get("verdict"),
+            **{key: qc.get(key) for key in ("tissue_mm2", "usable_percent")},
+            **{key: slide.get(key) for key in ("specimen", "mpp", "synthetic")},
+            "model": (made.get("model") or {}).get("name"),
+            **{key: about[key] for key in ("folder", "path")},
+        }
+
+
+class Batch:
+    """Slides processed into one folder, each into a folder of its own."""
+
+    def __init__(self, out: Path) -> None:
+        if out.exists() and not out.is_dir():
+            raise ScanroomError(f"{out}: it is a file. Name a folder for the results.")
+        out.mkdir(parents=True, exist_ok=True)
+        self.out = out
+        self.outcomes: list[Outcome] = []
+        self._taken = {SUMMARY}
+
+    def run(
+        self, request: Request, progress: Progress = lambda _: None
+    ) -> tuple[Path, dict[str, Any]]:
+        """The slide's folder and its result. The folder appears only once all is written."""
+        if not request.path.exists():
+            raise ScanroomError(f"{request.path}: there is no such file. Check the path.")
+        check_complete(request.path)
+        with TemporaryDirectory(prefix=".scanroom-", dir=self.out) as scratch:
+            work = Path(scratch)
+            result = run_stages(request, work, progress)
+            folder = self._folder_for(request.path.name, result["slide"]["content_id"])
+            _keep(work, folder)
+        return folder, result
+
+    def attempt(self, request: Request, progress: Progress) -> Outcome:
+        """As `run`, but whatever goes wrong is this slide's outcome and holds up no other."""
+        try:
+            folder, result = self.run(request, progress)
+            outcome = Outcome(request.path, State.DONE, result["not_graded"], folder, result)
+        except ScanroomError as error:
+            state = State.HELD if isinstance(error, SlideHeld) else State.FAILED
+            outcome = Outcome(request.path, state, readable(str(error)))
+        except Exception as error:
+            logging.getLogger(__name__).debug("%s failed", request.title, exc_info=True)
+            cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+            reason = f"{request.title}: {' '.join(cause.split())}. Check the file and the disk."
+            outcome = Outcome(request.path, State.FAILED, readable(reason))
+        self.outcomes.append(outcome)
+        return outcome
+
+    def write_summary(self) -> None:
+        if rows := [outcome.row() for outcome in self.outcomes]:
+            table = csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
+            (self.out / SUMMARY).write_bytes(table)
+
+    def _folder_for(self, name: str, content_id: str) -> Path:
+        """The file's name, numbered if that would replace another slide's result, or any file."""
+        stem = os.fsdecode(os.fsencode(name)[:_NAME_BYTES])
+        names = (name if n == 1 else f"{stem} ({n})" for n in count(1))
+        # Some file systems ignore letter case.
+        untaken = (self.out / name for name in names if name.casefold() not in self._taken)
+        folder = next(f for f in untaken if not f.exists() or _content_id_in(f) == content_id)
+        self._taken.add(folder.name.casefold())
+        return folder
+
+
+def is_output(path: Path) -> bool:
+    """Whether this is a picture from an earlier run, which a search for slides would also find."""
+    folder = path.parent.parent if path.parent.name == _HEATMAPS else path.parent
+    return (path.name == THUMBNAIL or folder != path.parent) and (folder / RESULT).is_file()
+
+
+def _content_id_in(folder: Path) -> object:
+    try:
+        return json.loads((folder / RESULT).read_bytes())["slide"]["content_id"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _keep(work: Path, folder: Path) -> None:
+    """Replace only what Scanroom writes: people keep their own notes in these folders."""
+    heatmaps = folder / _HEATMAPS
+    heatmaps.mkdir(parents=True, exist_ok=True)
+    for stale in heatmaps.glob("overlay-*.png"):
+        stale.unlink()
+    for overlay in list(work.glob("*/overlay-*.png")):
+        overlay.replace(heatmaps / overlay.name)
+    listed = [
+        entry for path in work.glob("*/overlays.json") for entry in json.loads(path.read_bytes())
+    ]
+    (heatmaps / "overlays.json").write_text(json.dumps(listed, indent=2), encoding="utf-8")
+    for name in (THUMBNAIL, REGIONS, REPORT, RESULT):
+        (work / name).replace(folder / name)
+
+
+def _one_of(words: type[Word], word: str) -> Word:
+    try:
+        return words(word.strip().lower())
+    except ValueError:
+        raise ScanroomError(f"{word!r} is not one of: {', '.join(words)}.") from None
