@@ -1,9 +1,12 @@
 """The time spent on a read, worked out from the raw events that its pages sent."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
+
+from scanroom.errors import ScanroomError
 
 SILENCE_S = 30
 """A page reports every 5 s. One that is silent for longer has crashed or gone to sleep."""
@@ -49,6 +52,15 @@ def reading_seconds(events: Iterable[Event]) -> float | None:
 def stopwatch_runs(events: Iterable[Event]) -> bool:
     presses = [e for e in events if e.kind in (Kind.WATCH_STARTED, Kind.WATCH_STOPPED)]
     return bool(presses) and sorted(presses, key=lambda e: e.at_s)[-1].kind is Kind.WATCH_STARTED
+
+
+def typed_seconds(text: str) -> float | None:
+    """A time that a reader typed, as "95" or "1:35". "1.35" could be either, and is refused."""
+    if not text.strip():
+        return None
+    if found := re.fullmatch(r"(\d{1,5})(?::([0-5]\d))?", text.strip()):
+        return int(found[1]) * 60 + int(found[2]) if found[2] else int(found[1])
+    raise ScanroomError("Write the time as whole seconds (95), or as minutes and seconds (1:35).")
 
 
 def _on_screen(events: Iterable[Event]) -> Iterator[tuple[float, float]]:

@@ -29,6 +29,7 @@ class Plan:
     qwk_margin: float
     gain_margin: float
     time_ratio_margin: float
+    """As a share of the ratio."""
     power: float
 
 
@@ -65,7 +66,8 @@ def _plan(readers: int, slides: int, qwk: float, gain: float) -> Plan:
         )
         ratios.append(estimates.geometric_mean(bootstrap, study.seconds[2] / study.seconds[1]))
     power = sum(each.low is not None and each.low > 0 for each in gains) / studies
-    return Plan(readers, slides, studies, _margin(kappas), _margin(gains), _margin(ratios), power)
+    relative = _margin(ratios) / median(each.value or 1 for each in ratios)
+    return Plan(readers, slides, studies, _margin(kappas), _margin(gains), relative, power)
 
 
 @lru_cache(maxsize=64)

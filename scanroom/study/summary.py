@@ -216,10 +216,14 @@ def headline_tables(analysis: Analysis, digits: int = 2) -> list[Table]:
     return [table for table in (*tables, influence_table(analysis)) if table.rows]
 
 
+def reader_tables(analysis: Analysis, digits: int = 2) -> list[Table]:
+    tables = (t for p in analysis.phases for t in (reader_table(p, digits), error_table(p)))
+    return [table for table in tables if table.rows]
+
+
 def all_tables(analysis: Analysis, digits: int = 2) -> list[Table]:
-    details = [t for p in analysis.phases for t in (reader_table(p, digits), error_table(p))]
-    details.append(pair_table(analysis, digits))
-    return headline_tables(analysis, digits) + [table for table in details if table.rows]
+    pairs = [pair_table(analysis, digits)] if any(pair.n for pair in analysis.pairs) else []
+    return headline_tables(analysis, digits) + reader_tables(analysis, digits) + pairs
 
 
 def methods(analysis: Analysis) -> str:

@@ -9,6 +9,7 @@
 `blinding`   what the rest of the dashboard must hide from a reader
 `results`    the reads as the analysis takes them
 `exports`    the tables that leave Scanroom
+`report`     the PDF and the workbook
 `simulated`  the demo's study
 """
 

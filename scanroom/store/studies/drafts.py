@@ -17,6 +17,7 @@ from scanroom.store.tables.accounts import Role, User
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.sign_offs import SignOff
 from scanroom.store.tables.studies import Participant, Study, StudySlide, StudyState
+from scanroom.store.worklist import REPLACED
 from scanroom.study import design
 from scanroom.study.consensus import Rule
 from scanroom.study.design import Order, Phase
@@ -71,6 +72,7 @@ def eligible(study: Study, visible: ColumnElement[bool]) -> Select[Scan]:
         Scan.grade_group.is_not(None),
         Scan.path.is_not(None),
         Scan.archived_at.is_(None),
+        ~REPLACED,
         ~taken,
         visible,
     )
@@ -118,7 +120,7 @@ def draw_slides(
         .outerjoin(SignOff, and_(SignOff.scan_id == Scan.id, SignOff.current))
         .where(group.is_not(None), *([Scan.specimen == specimen] if specimen else []))
     )
-    pool: dict[int, int] = {scan_id: level for scan_id, level in session.execute(query)}
+    pool: dict[int, int] = dict(session.execute(query).all())
     chosen = design.draw(pool, count, seed, equal=equal)
     add_slides(session, study, chosen, visible, drawn=True)
     available, taken = Counter(pool.values()), Counter(pool[scan_id] for scan_id in chosen)

@@ -32,7 +32,7 @@ def reads(session: Session, study: Study) -> Export:
             *(read.answer or "unread", group if group >= 0 else None, read.seconds, read.typed),
             *(read.first_answer, read.opened_at, read.answered_at, read.washout_days, read.early),
             read.comment,
-            written(verdict.level) if verdict.basis in ("rule", "adjudicated") else None,
+            written(verdict.level) if verdict.is_settled else None,
             *(verdict.basis, verdict.slide.model_score, study.simulated),
         ]
 

@@ -21,7 +21,7 @@ def scans_of(session: Session, study: Study, *, results: bool = False) -> dict[i
     query = select(StudySlide.id, Scan).join(Scan).where(StudySlide.study_id == study.id)
     if results:
         query = query.options(selectinload(Scan.results))
-    return {slide_id: scan for slide_id, scan in session.execute(query)}
+    return dict(session.execute(query).all())
 
 
 def obstacles(session: Session, study: Study) -> list[str]:
@@ -82,7 +82,7 @@ def seen_before(session: Session, study: Study) -> list[tuple[Participant, int]]
         .where(AuditEntry.scan_id.in_(slides))
         .group_by(User.id)
     )
-    seen = {user_id: count for user_id, count in session.execute(query)}
+    seen = dict(session.execute(query).all())
     return [(p, seen[p.user_id]) for p in study.participants if p.user_id in seen]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, contains_eager
 
 from scanroom.errors import ScanroomError
@@ -53,6 +53,12 @@ def reads_of(person: Participant, phase: Phase) -> Select[Read]:
     return select(Read).filter_by(participant_id=person.id, phase=phase).order_by(Read.position)
 
 
+def total(session: Session, read: Read) -> int:
+    """The number of slides that count in the read's phase."""
+    last = select(func.max(Read.position))
+    return session.scalar(last.filter_by(participant_id=read.participant_id, phase=read.phase)) or 0
+
+
 def is_live(read: Read) -> bool:
     """An answered slide is out of sight again: a second look would be untimed, and remembered."""
     return read.answer is None and _is_reading(read.participant)
@@ -88,7 +94,7 @@ def record(session: Session, read: Read, tab: str, sent: Sequence[Sent]) -> None
     locked(session, Read, read.id)
     allowed = _AT_THE_MICROSCOPE if read.phase is Phase.MICROSCOPE else _ON_SCREEN
     known = session.execute(select(ReadEvent.tab, ReadEvent.number).filter_by(read_id=read.id))
-    kept = set(known.tuples())
+    kept = set(map(tuple, known))
     if (tab, 0) not in kept or any(each.kind not in allowed for each in sent):
         raise ScanroomError("The page sent clock events that do not fit this read. Reload it.")
     fresh = {each.number: each for each in sent if (tab, each.number) not in kept}
@@ -150,7 +156,7 @@ def _check(read: Read, given: str, typed_s: float | None) -> None:
 
 
 def can_amend(session: Session, person: Participant, phase: Phase) -> bool:
-    """Until a later phase begins: after that the reader may have seen the slide again, or the AI."""
+    """Until a later phase begins: by then the reader may have seen the slide again, or the AI."""
     later = person.phases[person.phases.index(phase) + 1 :]
     begun = select(Read.id).where(
         Read.participant_id == person.id, Read.phase.in_(later), Read.opened_at.is_not(None)

@@ -28,6 +28,10 @@ class Verdict:
     level: int
     basis: str
 
+    @property
+    def is_settled(self) -> bool:
+        return self.basis in ("rule", "adjudicated")
+
 
 def verdicts(session: Session, study: Study) -> list[Verdict]:
     """A consensus waits for everyone who is still reading, so that it cannot flip later."""
@@ -154,4 +158,4 @@ def _replace(
 
 def _answers_of(session: Session, person: Participant) -> dict[int, str | None]:
     query = select(Read.slide_id, Read.first_answer).filter_by(participant_id=person.id)
-    return {slide_id: answer for slide_id, answer in session.execute(query)}
+    return dict(session.execute(query).all())

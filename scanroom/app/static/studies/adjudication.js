@@ -1,0 +1,5 @@
+import { openViewer } from "../viewer/viewer.js";
+
+const frame = document.getElementById("adjudication");
+// If the slide cannot be shown, the viewer says why, and a decision can still be entered.
+openViewer(frame.querySelector(".viewer"), frame.dataset.source).catch(() => {});

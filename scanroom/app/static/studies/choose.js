@@ -1,0 +1,3 @@
+document.getElementById("tick-all")?.addEventListener("change", ({ target }) => {
+  for (const box of target.form.querySelectorAll('[name="scan"]')) box.checked = target.checked;
+});

@@ -1,0 +1,27 @@
+// The draft page has several forms. None may lose, or start without, an unsaved protocol.
+
+const terms = document.getElementById("terms");
+const enrol = document.getElementById("enrol");
+const SCROLLED = `scrolled:${location.pathname}`;
+let unsaved = false;
+
+terms.addEventListener("input", () => {
+  unsaved = true;
+  document.getElementById("unsaved").hidden = false;
+  document.querySelector("#start button").disabled = true;
+});
+terms.addEventListener("submit", () => (unsaved = false));
+addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
+
+enrol.elements.user.addEventListener("change", ({ target }) => {
+  for (const label of enrol.querySelectorAll("[data-new]")) {
+    label.hidden = label.control.disabled = Boolean(target.value);
+  }
+});
+
+// Adding ten readers should not mean scrolling down ten times. A refusal is read at the top.
+enrol.addEventListener("submit", () => sessionStorage.setItem(SCROLLED, scrollY));
+if (!document.querySelector("main > .alert-danger")) {
+  scrollTo({ top: Number(sessionStorage.getItem(SCROLLED)), behavior: "instant" });
+}
+sessionStorage.removeItem(SCROLLED);
