@@ -9,6 +9,7 @@ from werkzeug.routing import IntegerConverter
 
 from scanroom.app import access, errors, security, templating, views
 from scanroom.app.context import db
+from scanroom.app.tile_passes import honour_passes
 from scanroom.config.settings import Settings
 from scanroom.store.database import Database, configure, database_url, engine_options
 
@@ -40,6 +41,7 @@ def create_app(settings: Settings) -> Flask:
     app.before_request(security.check_host)
     app.before_request(access.guard)
     app.after_request(security.add_headers)
+    app.wsgi_app = honour_passes(app.wsgi_app)  # type: ignore[method-assign,assignment]
     errors.register(app)
     templating.register(app)
     for found in pkgutil.iter_modules(views.__path__):

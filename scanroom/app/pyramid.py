@@ -13,12 +13,18 @@ TILE_PX = 256
 _JPEG_QUALITY = 88
 
 
+def stamp(path: Path) -> tuple[int, int]:
+    stat = path.stat()
+    return stat.st_size, stat.st_mtime_ns
+
+
 class Pyramid:
     """The scanned image alone: the reader offers no way to a label or a macro image."""
 
     def __init__(self, path: Path, mpp: float | None, fallback_mpp: float | None) -> None:
         from scanroom.slides import open_slide
 
+        self._path, self._stamp = path, stamp(path)
         self.mpp: float | None
         try:
             self._slide = open_slide(path, mpp=mpp, fallback_mpp=fallback_mpp)
@@ -29,6 +35,9 @@ class Pyramid:
         self.info = self._slide.info
         # Closed when the last request lets go, which may be after the pool has.
         weakref.finalize(self, self._slide.close)
+
+    def is_unchanged(self) -> bool:
+        return stamp(self._path) == self._stamp
 
     def tile(self, level: int, column: int, row: int) -> bytes | None:
         """A JPEG, or None outside the pyramid. At level 0 the slide is one pixel."""

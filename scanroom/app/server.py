@@ -74,6 +74,22 @@ def listen(app: Flask, settings: Settings) -> Any:
     return server
 
 
+class _CalmChannel(HTTPChannel):
+    """While a thread sends, waitress's loop would spin on its socket and starve the others."""
+
+    _sending = False
+
+    def send(self, data: bytes, do_close: bool = True) -> int:
+        self._sending = True
+        try:
+            return super().send(data, do_close)
+        finally:
+            self._sending = False
+
+    def writable(self) -> bool:
+        return not self._sending and super().writable()
+
+
 def _channel_for_uploads(app: Flask, max_upload_bytes: int) -> type[HTTPChannel]:
     """Waitress puts a whole body on disk before any view runs, so a stranger's must stay small."""
 
@@ -84,8 +100,10 @@ def _channel_for_uploads(app: Flask, max_upload_bytes: int) -> type[HTTPChannel]
             if is_large and _is_staff(app, self.headers):
                 self.adj = copy.copy(self.adj)
                 self.adj.max_request_body_size = max(max_upload_bytes + 1, MAX_BODY_BYTES)
+            if self.content_length >= self.adj.max_request_body_size:
+                self.expect_continue = False  # Waitress would ask for the body, then refuse it.
 
-    class Channel(HTTPChannel):
+    class Channel(_CalmChannel):
         parser_class = Parser
 
     return Channel

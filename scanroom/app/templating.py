@@ -23,6 +23,7 @@ AREAS = (
     ("reading.index", "Reading"),
     ("annotations.timing", "Annotation"),
     ("models.index", "Models"),
+    ("learning.index", "Learning"),
 )
 """The top bar. A user starts at the first entry that is open to them."""
 

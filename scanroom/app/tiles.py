@@ -1,14 +1,17 @@
 """A scan for the viewer. No answer names the file, so a study can serve these under an alias."""
 
 import json
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from flask import Response, abort, current_app
 
-from scanroom.app.pyramid import Pool, Pyramid
+from scanroom.app.pyramid import Pool, Pyramid, stamp
+from scanroom.app.tile_passes import grant_pass
 from scanroom.errors import ScanroomError
 from scanroom.store.tables.scans import Scan
 
@@ -29,9 +32,12 @@ def tile_source(scan: Scan, tiles_url: str) -> dict[str, Any]:
         }
 
 
-def tile_response(scan: Scan, level: int, x: int, y: int) -> Response:
+def tile_response(scan: Scan, level: int, x: int, y: int, *, with_pass: bool = False) -> Response:
+    """`with_pass` lets the same user have this slide's other tiles unchecked for a few seconds."""
     with _opened(scan) as pyramid:
         jpeg = pyramid.tile(level, x, y)
+    if with_pass:
+        grant_pass(partial(_cut_if_all_is_well, weakref.ref(pyramid)))
     return Response(jpeg or abort(404), mimetype="image/jpeg")
 
 
@@ -47,6 +53,14 @@ def forget(scan: Scan) -> None:
     _POOL.drop(scan.content_id)
 
 
+def _cut_if_all_is_well(held: weakref.ref[Pyramid], level: int, x: int, y: int) -> bytes | None:
+    pyramid = held()
+    try:
+        return pyramid.tile(level, x, y) if pyramid and pyramid.is_unchanged() else None
+    except (OSError, ScanroomError):
+        return None
+
+
 @contextmanager
 def _opened(scan: Scan) -> Iterator[Pyramid]:
     path = scan.path
@@ -55,8 +69,7 @@ def _opened(scan: Scan) -> Iterator[Pyramid]:
     if path is None:
         abort(410, "The slide's file was removed or replaced, so it cannot be shown.")
     try:
-        stat = path.stat()
-        version = path, stat.st_size, stat.st_mtime_ns, scan.mpp, scan.fallback_mpp
+        version = path, stamp(path), scan.mpp, scan.fallback_mpp
         yield _POOL.get(scan.content_id, version, lambda: _open(scan, path))
     except (OSError, ScanroomError) as error:
         # After a fault a handle may stay broken, so the next request opens the file afresh.

@@ -8,14 +8,13 @@ from sqlalchemy.orm import Session
 
 from scanroom.config import Specimen, State
 from scanroom.errors import ScanroomError
-from scanroom.grading.rules import BENIGN, GleasonScore
+from scanroom.grading.rules import BENIGN, FINDINGS, GleasonScore
 from scanroom.store.database import locked
 from scanroom.store.tables.accounts import User
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.sign_offs import SignOff
 
 UNGRADABLE = "ungradable"
-FINDINGS = ("cribriform", "intraductal", "perineural")
 FINDING_STATES = ("not assessed", "absent", "present")
 MAX_COMMENT_LENGTH = 2000
 
@@ -33,6 +32,38 @@ class Verdict:
     pattern5_percent: float | None = None
     findings: Mapping[str, str] = field(default_factory=dict)
     comment: str = ""
+
+    def fault(self, specimen: Specimen) -> str | None:
+        """Why this cannot be signed. Contradictions are mostly figures left over from the model."""
+        shares = (self.tumour_percent, self.pattern4_percent, self.pattern5_percent)
+        if any(share is not None and not 0 <= share <= 100 for share in shares):
+            return "A percentage lies between 0 and 100."
+        if set(self.findings.values()) - set(FINDING_STATES):
+            return f"A finding is one of: {', '.join(FINDING_STATES)}."
+        if len(self.comment) > MAX_COMMENT_LENGTH:
+            return f"The comment is over {MAX_COMMENT_LENGTH} characters. Shorten it."
+        if self.score is None:
+            return None if self.comment else "Say in the comment why the slide cannot be graded."
+        if self.score != BENIGN:
+            return self._fault_of_cancer(self.score, specimen)
+        if any(shares) or self.findings.get("perineural") == "present":
+            return "A benign slide has no tumour or perineural invasion. Clear those, or score it."
+        return None
+
+    def _fault_of_cancer(self, score: GleasonScore, specimen: Specimen) -> str | None:
+        scored = (score.primary, score.secondary)
+        if score.minor and (specimen == Specimen.BIOPSY or score.minor <= max(scored)):
+            return "Only a prostatectomy has a minor pattern, and it is above those of its score."
+        shares = {4: self.pattern4_percent, 5: self.pattern5_percent}
+        if round(sum(share or 0 for share in shares.values())) > 100:
+            return "Patterns 4 and 5 add up to more than the whole tumour."
+        if self.tumour_percent == 0:
+            return f"{score} needs some tumour. Correct the percentage, or clear it."
+        for pattern, share in shares.items():
+            is_higher = pattern > max(*scored, score.minor or 0)
+            if (share == 0 and pattern in scored) or (share and is_higher):
+                return f"{share:g}% of pattern {pattern} does not fit {score}. Correct or clear it."
+        return None
 
 
 def sign(
@@ -56,7 +87,8 @@ def sign(
         raise ScanroomError(
             f"{earlier.user.name} signed this slide off meanwhile. Reload it to read their verdict."
         )
-    _check(verdict, scan.specimen)
+    if fault := verdict.fault(scan.specimen):
+        raise ScanroomError(fault)
     score, graded = verdict.score, result.document["grade"] or {}
     session.execute(update(SignOff).filter_by(scan_id=scan.id).values(current=False))
     sign_off = SignOff(
@@ -94,50 +126,8 @@ def history(session: Session, scan: Scan) -> Sequence[SignOff]:
     return session.scalars(every.order_by(SignOff.id.desc())).all()
 
 
-def awaiting(visible: ColumnElement[bool]) -> Select[Scan]:
+def awaiting(*conditions: ColumnElement[bool]) -> Select[Scan]:
     """Graded slides that nobody has signed: urgent ones, then those to review, then the oldest."""
     graded = (Scan.state == State.DONE, Scan.score.is_not(None), Scan.archived_at.is_(None))
-    unsigned = select(Scan).where(*graded, ~SIGNED_OFF, visible)
+    unsigned = select(Scan).where(*graded, ~SIGNED_OFF, *conditions)
     return unsigned.order_by(Scan.urgent.desc(), Scan.needs_review.desc(), Scan.id)
-
-
-def _check(verdict: Verdict, specimen: Specimen) -> None:
-    shares = (verdict.tumour_percent, verdict.pattern4_percent, verdict.pattern5_percent)
-    if any(share is not None and not 0 <= share <= 100 for share in shares):
-        raise ScanroomError("A percentage lies between 0 and 100.")
-    if set(verdict.findings.values()) - set(FINDING_STATES):
-        raise ScanroomError(f"A finding is one of: {', '.join(FINDING_STATES)}.")
-    if len(verdict.comment) > MAX_COMMENT_LENGTH:
-        raise ScanroomError(f"The comment is over {MAX_COMMENT_LENGTH} characters. Shorten it.")
-    if verdict.score is None:
-        if not verdict.comment:
-            raise ScanroomError("Say in the comment why the slide cannot be graded.")
-    elif verdict.score == BENIGN:
-        if any(shares) or verdict.findings.get("perineural") == "present":
-            raise ScanroomError(
-                "A benign slide has no tumour or perineural invasion. Clear those, or give a score."
-            )
-    else:
-        _check_cancer(verdict, verdict.score, specimen)
-
-
-def _check_cancer(verdict: Verdict, score: GleasonScore, specimen: Specimen) -> None:
-    """Refuse figures that contradict the score, which are most often left over from the model."""
-    if score.minor and (
-        specimen == Specimen.BIOPSY or score.minor <= max(score.primary, score.secondary)
-    ):
-        raise ScanroomError(
-            "Only a prostatectomy has a minor pattern, and it is above its score's."
-        )
-    shares = {4: verdict.pattern4_percent, 5: verdict.pattern5_percent}
-    if round(sum(share or 0 for share in shares.values())) > 100:
-        raise ScanroomError("Patterns 4 and 5 add up to more than the whole tumour.")
-    if verdict.tumour_percent == 0:
-        raise ScanroomError(f"{score} needs some tumour. Correct the percentage, or clear it.")
-    highest = max(score.primary, score.secondary, score.minor or 0)
-    for pattern, share in shares.items():
-        is_scored = pattern in (score.primary, score.secondary)
-        if (share == 0 and is_scored) or (share and pattern > highest):
-            raise ScanroomError(
-                f"{share:g}% of pattern {pattern} does not fit {score}. Correct it, or clear it."
-            )

@@ -5,16 +5,18 @@ from typing import Any
 
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
+from sqlalchemy import Select
 
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me
 from scanroom.app.scans import get_scan, visible
 from scanroom.errors import ScanroomError
-from scanroom.grading.rules import BENIGN, GleasonScore
+from scanroom.grading.rules import BENIGN, FINDINGS, GleasonScore
 from scanroom.store import sign_offs
 from scanroom.store.concordance import concordance
-from scanroom.store.tables.scans import Result
+from scanroom.store.tables.scans import Result, Scan
 from scanroom.store.tables.sign_offs import SignOff
+from scanroom.store.worklist import REPLACED
 
 blueprint = Blueprint("sign_offs", __name__)
 
@@ -28,7 +30,7 @@ _SCORES = [BENIGN, *sorted(_CANCERS, key=lambda score: (score.total, score.prima
 @allow(Role.PATHOLOGIST)
 def index() -> str:
     page = max(1, request.args.get("page", 1, type=int))
-    queue = sign_offs.awaiting(visible()).offset((page - 1) * PAGE_ROWS).limit(PAGE_ROWS + 1)
+    queue = _queue().offset((page - 1) * PAGE_ROWS).limit(PAGE_ROWS + 1)
     scans = db.session.scalars(queue).all()
     return render_template(
         "sign_offs/index.html", scans=scans[:PAGE_ROWS], page=page, more=len(scans) > PAGE_ROWS
@@ -59,7 +61,7 @@ def sign(scan_id: int) -> ResponseReturnValue:
     flash(f"{scan.name} is signed off as {signed.score}.", "success")
     target = url_for("slide.show", scan_id=scan_id)
     if "next" in request.form:
-        following = db.session.scalar(sign_offs.awaiting(visible()).limit(1))
+        following = db.session.scalar(_queue().limit(1))
         target = url_for("slide.show", scan_id=following.id) if following else url_for(".index")
     if "HX-Request" in request.headers:
         return "", 204, {"HX-Redirect": target}
@@ -86,9 +88,13 @@ def form_values(result: Result | None, history: Sequence[SignOff]) -> dict[str, 
         "start": values,
         "model": model,
         "scores": _SCORES,
-        "findings": sign_offs.FINDINGS,
+        "findings": FINDINGS,
         "finding_states": sign_offs.FINDING_STATES,
     }
+
+
+def _queue() -> Select[Scan]:
+    return sign_offs.awaiting(~REPLACED, visible())
 
 
 def _values_of(grade: dict[str, Any]) -> dict[str, Any]:
@@ -112,7 +118,7 @@ def _verdict() -> sign_offs.Verdict:
         tumour,
         pattern4,
         pattern5,
-        findings={name: form[name] for name in sign_offs.FINDINGS if name in form},
+        findings={name: form[name] for name in FINDINGS if name in form},
         comment=form.get("comment", "").replace("\r\n", "\n").strip(),
     )
 

@@ -74,7 +74,7 @@ def source(scan_id: int) -> ResponseReturnValue:
 @blueprint.get("/tiles/<int:level>/<int:x>/<int:y>")
 @allow(*STAFF)
 def tile(scan_id: int, level: int, x: int, y: int) -> Response:
-    response = tile_response(get_scan(scan_id), level, x, y)
+    response = tile_response(get_scan(scan_id), level, x, y, with_pass=True)
     response.headers["Cache-Control"] = _KEEP_IN_BROWSER
     return response
 

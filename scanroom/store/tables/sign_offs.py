@@ -63,10 +63,6 @@ class SignOff(Base):
 
     user: Mapped[User] = relationship(lazy="joined")
 
-    @property
-    def confirms_model(self) -> bool:
-        return self.score == self.model_score
-
     def summary(self) -> dict[str, Any]:
         """As the PDF, the downloaded result and the API give it."""
         return {

@@ -1,0 +1,85 @@
+"""The main job, through a real `scanroom run`: from the printed link to graded slides."""
+
+import io
+import re
+import shutil
+
+from playwright.sync_api import expect
+from pypdf import PdfReader
+
+from benchmarks.instance import Instance
+from benchmarks.servers import wait_for
+
+IS_CANCER = {
+    "radboud-biopsy-43.tiff": True,
+    "valencia-biopsy-34.tiff": True,
+    "valencia-biopsy-44.tiff": True,
+    "valencia-biopsy-benign.tiff": False,
+}
+BAD_FILES = {
+    "empty.svs": ("waiting|failed", "empty"),
+    "notes.svs": ("failed", "not a slide"),
+    "truncated.tiff": ("waiting|failed", "cut short"),
+    "no-pixel-size.svs": ("held", "pixel size"),
+}
+
+
+def fill_inbox(inbox, shared):
+    """The bad files come first, so that they would hold up the rest if they could."""
+    biopsy = (shared / "prostate" / "radboud-biopsy-43.tiff").read_bytes()
+    (inbox / "empty.svs").touch()
+    (inbox / "notes.svs").write_text("Remember to order more slides.\n" * 40)
+    (inbox / "truncated.tiff").write_bytes(biopsy[: len(biopsy) // 2])
+    shutil.copy(shared / "formats" / "aperio-jpeg2000-no-mpp.svs", inbox / "no-pixel-size.svs")
+    for name in IS_CANCER:
+        shutil.copy(shared / "prostate" / name, inbox)
+
+
+def create_administrator(page, link):
+    page.goto(link)
+    page.get_by_label("User name").fill("ada")
+    for label in ("New password", "New password again"):
+        page.get_by_label(label, exact=True).fill("violet core needle")
+    page.keyboard.press("Enter")
+
+
+def test_biopsies_in_the_inbox_are_graded_and_bad_files_hold_up_nothing(tmp_path, shared, new_page):
+    with Instance(tmp_path, settle_s=0.5, scan_interval_s=0.5) as scanroom:
+        scanroom.launch()
+        link = wait_for(
+            lambda: re.search(r"http\S+/setup/\w+", scanroom.log.read_text()), 90, "web"
+        )
+        page = new_page()
+        create_administrator(page, link[0])
+        page.get_by_role("navigation").get_by_role("link", name="Worklist").click()
+        fill_inbox(scanroom.inbox, shared)
+
+        rows = page.locator("table.slides tbody tr")
+        for name in IS_CANCER:
+            expect(rows.filter(has_text=name)).to_contain_text("done", timeout=180_000)
+        for name, (state, reason) in BAD_FILES.items():
+            expect(rows.filter(has_text=name)).to_contain_text(
+                re.compile(f"({state}).*{reason}", re.S)
+            )
+        pages = {
+            name: scanroom.address + page.get_by_role("link", name=name).get_attribute("href")
+            for name in (*IS_CANCER, *BAD_FILES)
+        }
+
+        for name, is_cancer in IS_CANCER.items():
+            page.goto(pages[name])
+            expect(page.locator(".viewer[data-ready]")).to_be_visible()
+            expect(page.locator(".viewer-legend[data-drawn=grade]")).to_contain_text("Gleason 4")
+            with page.expect_download() as download:
+                page.get_by_role("link", name="PDF report").click()
+            (report,) = PdfReader(io.BytesIO(download.value.path().read_bytes())).pages
+            assert name in report.extract_text().replace("\u200b", "")
+            if is_cancer:
+                expect(page.locator("#result")).to_contain_text(re.compile("Grade Group [1-5]"))
+
+        for name, (state, reason) in BAD_FILES.items():
+            page.goto(pages[name])
+            expect(page.locator("#status")).to_contain_text(
+                re.compile(f"({state}).*{reason}", re.S)
+            )
+        page.close()
