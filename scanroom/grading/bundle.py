@@ -19,7 +19,7 @@ MAX_SPEC_MB = 16
 class Bundle:
     folder: Path
     digest: str
-    """SHA-256 over the specification and the graph that serves, so that a result names both."""
+    """SHA-256 over the specification and the graphs, so that a result names exactly these."""
     spec: ModelSpec = field(compare=False)
 
     @property
@@ -39,15 +39,17 @@ class Bundle:
 def load_bundle(folder: Path | None = None) -> Bundle:
     """Read a model's folder, by default the starter's. Nothing in it is run."""
     folder = (folder or STARTER).resolve()
-    spec, graph = folder / SPEC_FILE, folder / ONNX_FILE
-    if not graph.is_file():
-        graph = folder / KERAS_FILE
-    if not (spec.is_file() and graph.is_file()):
+    spec = folder / SPEC_FILE
+    graphs = tuple(path for path in (folder / ONNX_FILE, folder / KERAS_FILE) if path.is_file())
+    if not (spec.is_file() and graphs):
         raise ScanroomError(
-            f"{folder}: not a model. Give a folder with {SPEC_FILE} and {ONNX_FILE}, "
-            "as `scanroom train` and `scanroom models import` write."
+            f"{folder}: not a model. Give a folder with {SPEC_FILE} and {ONNX_FILE}, as "
+            "`scanroom train` writes; a bare classifier needs `scanroom models import` first."
         )
-    return _read(spec, graph, (spec.stat().st_mtime_ns, graph.stat().st_mtime_ns))
+    if spec.stat().st_size > MAX_SPEC_MB << 20:
+        raise ScanroomError(f"{spec}: over {MAX_SPEC_MB} MB. Keep the weights in the graph.")
+    text = spec.read_text(encoding="utf-8-sig", errors="replace")
+    return _read(spec, text, graphs, tuple(graph.stat().st_mtime_ns for graph in graphs))
 
 
 def write_spec(folder: Path, spec: ModelSpec) -> None:
@@ -61,15 +63,13 @@ def first_fault(error: ValidationError) -> str:
 
 
 @lru_cache(maxsize=16)
-def _read(spec_file: Path, graph: Path, _modified: tuple[int, int]) -> Bundle:
-    if spec_file.stat().st_size > MAX_SPEC_MB << 20:
-        raise ScanroomError(f"{spec_file}: over {MAX_SPEC_MB} MB. Keep weights in the graph.")
-    text = spec_file.read_text(encoding="utf-8-sig", errors="replace")
+def _read(spec_file: Path, text: str, graphs: tuple[Path, ...], _modified: object) -> Bundle:
     try:
         spec = ModelSpec.model_validate_json(text)
     except ValidationError as error:
         raise ScanroomError(f"{spec_file}: {first_fault(error)}. Correct the file.") from None
-    with graph.open("rb") as weights:
-        digest = hashlib.file_digest(weights, "sha256")
-    digest.update(text.encode())
+    digest = hashlib.sha256(text.encode())
+    for graph in graphs:
+        with graph.open("rb") as weights:
+            digest.update(hashlib.file_digest(weights, "sha256").digest())
     return Bundle(spec_file.parent, digest.hexdigest(), spec)

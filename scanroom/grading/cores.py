@@ -11,7 +11,7 @@ import shapely.affinity
 
 from scanroom.config import Specimen
 from scanroom.grading.foci import box
-from scanroom.grading.pieces import Piece, find_pieces, long_axis, unit
+from scanroom.grading.pieces import Piece, Points, find_pieces, long_axis
 from scanroom.grading.regions import GradedRegion, labelled_areas
 from scanroom.grading.rules import Scoring, score_areas, shown_percent
 from scanroom.slides import Mask
@@ -19,7 +19,8 @@ from scanroom.slides import Mask
 _MAX_PIECES = 400
 _MIN_CORE_MM = 1.0
 _BREAK_UM = 800
-_BREAK_COSINE = 0.7
+_BREAK_COSINE = 0.5
+_TWINS = 0.85
 _SECTION_OVERLAP = 0.7
 _SECTION_LENGTH_RATIO = 0.85
 
@@ -114,23 +115,17 @@ def _mend(pieces: Sequence[Piece]) -> list[list[Piece]]:
     tree = shapely.STRtree([piece.outline for piece in pieces])
     group = np.arange(len(pieces))
     for a, b in tree.query(tree.geometries, "dwithin", distance=_BREAK_UM).T:
-        if a < b and any(_facing(*one, *other) for one, other in product(tips[a], tips[b])):
-            # Sections of one core may be mounted tip to tip too.
-            if _overlap(_upright(pieces[a].outline), _upright(pieces[b].outline)) < 0.9:
-                group[group == group[b]] = group[a]
+        facing = a < b and any(_facing(*one, *other) for one, other in product(tips[a], tips[b]))
+        # Sections of one core may be mounted tip to tip too.
+        if facing and _overlap(_upright(pieces[a].outline), _upright(pieces[b].outline)) < _TWINS:
+            group[group == group[b]] = group[a]
     return [[pieces[i] for i in np.flatnonzero(group == g)] for g in np.unique(group)]
 
 
-def _facing(tip: Any, direction: Any, other_tip: Any, other_direction: Any) -> bool:
-    gap = other_tip - tip
-    close = np.hypot(*gap) <= _BREAK_UM
-    return bool(
-        close
-        and -direction @ other_direction >= 0
-        and (
-            -direction @ other_direction >= _BREAK_COSINE or direction @ unit(gap) >= _BREAK_COSINE
-        )
-    )
+def _facing(tip: Points, direction: Points, other_tip: Points, other_direction: Points) -> bool:
+    """Two cores side by side have close tips too, but those point the same way."""
+    close = np.hypot(*(other_tip - tip)) <= _BREAK_UM
+    return bool(close and -direction @ other_direction >= _BREAK_COSINE)
 
 
 def _tumour_mm(pieces: Sequence[Piece], tumour: Sequence[shapely.Polygon]) -> float:
@@ -184,7 +179,7 @@ def _overlap(one: shapely.Geometry, other: shapely.Geometry) -> float:
     for flip in ((1, 1), (-1, -1), (1, -1), (-1, 1)):
         shared = one.intersection(shapely.affinity.scale(other, *flip, origin=(0, 0))).area
         best = max(best, shared / (one.area + other.area - shared))
-        if best >= 0.9:
+        if best >= _TWINS:
             break
     return best
 

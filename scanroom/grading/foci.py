@@ -59,7 +59,7 @@ def region_foci(regions: Sequence[GradedRegion]) -> list[Focus]:
 
 
 def outvoted_foci(windows: Windows, spec: ModelSpec, known: Sequence[Focus]) -> list[Focus]:
-    """Windows sure of tumour that left no region: a focus smaller than a box can lose every vote."""
+    """Windows sure of tumour that left no region: a small focus can lose every vote."""
     probable = probabilities(windows.logits, spec)
     tumour, tissue = tumour_probability(probable), windows.tissue
     sure = (tumour >= spec.review.focus_confidence) & (tissue >= _MIN_WINDOW_TISSUE)

@@ -37,7 +37,8 @@ def classify_image(rgb: NDArray[np.uint8], mpp: float, model: Model) -> ImageCal
     height, width = (max(round(n * mpp / spec.um_per_px), 1) for n in rgb.shape[:2])
     with slide_from_array(rgb, mpp) as slide:
         cell_tissue = cells_of(_tissue(rgb, mpp), spec)
-        image = slide_reader(slide, cell_tissue, spec)(0, 0, width, height)
+        read_image, _ = slide_reader(slide, cell_tissue, spec)
+        image = read_image(0, 0, width, height)
 
     # An image is cut from tissue that goes on, so its context is its mirror image and not glass.
     pad = spec.context_px + 2 * spec.window_px

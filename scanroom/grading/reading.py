@@ -4,22 +4,38 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanroom.grading.migration import fit_migration
+from scanroom.grading.migration import (
+    STAINED_DENSITY,
+    density,
+    fit_migration,
+    histogram_intersection,
+)
 from scanroom.grading.spec import ModelSpec
 from scanroom.grading.windows import Reader
 from scanroom.slides import Slide
 
 _COLOUR_SAMPLE_PX = 150_000
 
+Likeness = dict[str, dict[str, float]]
+"""Histogram intersection with the model's colours in r, g and b, before and after migration."""
 
-def slide_reader(slide: Slide, cell_tissue: NDArray[np.uint8], spec: ModelSpec) -> Reader:
+
+def slide_reader(
+    slide: Slide, cell_tissue: NDArray[np.uint8], spec: ModelSpec
+) -> tuple[Reader, Likeness | None]:
     def read(x: int, y: int, width: int, height: int) -> NDArray[np.uint8]:
         return slide.read(x * spec.um_per_px, y * spec.um_per_px, width, height, spec.um_per_px)
 
     if not (spec.migrate and spec.colour_reference and cell_tissue.any()):
-        return read
-    migrate = fit_migration(_sample(read, cell_tissue, spec), spec.colour_reference)
-    return lambda x, y, width, height: migrate(read(x, y, width, height))
+        return read, None
+    sample = _sample(read, cell_tissue, spec)
+    migrate = fit_migration(sample, spec.colour_reference)
+    stained = sample[density(sample[:, None])[:, 0].sum(axis=1) > STAINED_DENSITY]
+    likeness = None
+    if len(stained):
+        moments = {"before": stained, "after": migrate(stained[:, None])}
+        likeness = {k: histogram_intersection(v, spec.colour_reference) for k, v in moments.items()}
+    return lambda x, y, width, height: migrate(read(x, y, width, height)), likeness
 
 
 def _sample(read: Reader, cell_tissue: NDArray[np.uint8], spec: ModelSpec) -> NDArray[np.uint8]:

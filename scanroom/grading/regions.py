@@ -1,4 +1,4 @@
-"""From boxes to smooth regions that follow the tissue's edge, and neither overlap nor leave gaps."""
+"""From boxes to smooth regions that follow the tissue's edge, without overlaps or gaps."""
 
 import math
 from collections.abc import Collection

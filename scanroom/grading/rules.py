@@ -10,6 +10,8 @@ from scanroom.errors import ScanroomError
 from scanroom.grading.classes import TUMOUR_CLASSES, TissueClass
 
 MINOR_PERCENT = 5
+FINDINGS = ("cribriform", "intraductal", "perineural")
+"""What a report states and no model here looks for."""
 
 _SCORE = re.compile(
     r"(?:gleason(?:score)?|gs)?([345])\+([345])(?:=(\d+))?(?:[,(]?(?:minor|tertiary)([45])\)?)?"

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scanroom.errors import ScanroomError
 from scanroom.grading.bundle import Bundle, load_bundle
 from scanroom.grading.spec import ModelSpec
+from scanroom.grading.vetting import vet_keras
 
 Floats = NDArray[np.float32]
 Network = Callable[[NDArray[np.uint8] | Floats], list[Floats]]
@@ -120,6 +121,7 @@ def onnx_network(path: Path, threads: int = 1) -> Network:
 
 def keras_network(path: Path, on_gpu: bool = False) -> tuple[Network, str]:
     """The network, and the device that it really got."""
+    vet_keras(path)
     try:
         import keras
     except ImportError:
@@ -149,5 +151,5 @@ def keras_network(path: Path, on_gpu: bool = False) -> tuple[Network, str]:
 
 
 def _unloadable(path: Path, error: Exception) -> ScanroomError:
-    cause = " ".join(str(error).split())[:200]
-    return ScanroomError(f"{path}: the model cannot be loaded ({cause}). Export it again.")
+    cause = " ".join(str(error).replace(str(path), path.name).split())[:200]
+    return ScanroomError(f"{path.name}: the model cannot be loaded ({cause}). Export it again.")

@@ -1,7 +1,7 @@
 """Grade one slide."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from scanroom.grading.cores import Cores, measure_cores
 from scanroom.grading.floors import above_floor
 from scanroom.grading.foci import Focus, most_suspicious_first, outvoted_foci, region_foci
 from scanroom.grading.grid import coverage, grid_shape
-from scanroom.grading.reading import slide_reader
+from scanroom.grading.reading import Likeness, slide_reader
 from scanroom.grading.regions import (
     ClassMap,
     GradedRegion,
@@ -23,7 +23,7 @@ from scanroom.grading.regions import (
     labelled_areas,
     trace_regions,
 )
-from scanroom.grading.rules import Scoring, score_areas
+from scanroom.grading.rules import FINDINGS, Scoring, score_areas
 from scanroom.grading.runners import Model
 from scanroom.grading.spec import ModelSpec
 from scanroom.grading.vote import BoxMap, vote_boxes
@@ -31,7 +31,6 @@ from scanroom.grading.windows import BLOCK_PX, Progress, Windows, classify_windo
 from scanroom.slides import Box, Mask, Slide
 
 MAX_LISTED_FOCI = 30
-FINDINGS = ("cribriform", "intraductal", "perineural")
 
 _COARSEST_SCALE = 2.2
 
@@ -54,6 +53,7 @@ class SlideGrade:
     rule_set: RuleSet
     spec: ModelSpec
     mpp: float
+    migration: Likeness | None = None
 
     def summary(self) -> dict[str, Any]:
         """The "grade" object of result.json."""
@@ -64,6 +64,7 @@ class SlideGrade:
             "confidence": round(review.confidence(self.boxes, self.scoring), 3),
             "unfamiliar_percent": None if unfamiliar is None else round(100 * unfamiliar, 1),
             "needs_review": self.needs_review,
+            "migration": self.migration,
             "specimen": str(self.specimen),
             "rule_set": str(self.rule_set),
             "floors": {str(c.pattern): self.spec.floors.of(c).model_dump() for c in TUMOUR_CLASSES},
@@ -92,10 +93,11 @@ def grade_slide(
             f"{spec.um_per_px:.3g}. Scan it at 10× or more."
         )
     cell_tissue = cells_of(usable, spec)
-    read = slide_reader(slide, cell_tissue, spec)
+    read, likeness = slide_reader(slide, cell_tissue, spec)
     windows = classify_windows(read, cell_tissue, model, progress, block_px)
     assessed = _without(usable, slide.damaged)
-    return judge(windows, tissue, assessed, spec, specimen, rule_set, mpp)
+    graded = _judge(windows, tissue, assessed, spec, specimen, rule_set, mpp)
+    return replace(graded, migration=likeness)
 
 
 def cells_of(mask: Mask, spec: ModelSpec) -> NDArray[np.uint8]:
@@ -104,7 +106,7 @@ def cells_of(mask: Mask, spec: ModelSpec) -> NDArray[np.uint8]:
     return coverage(mask, spec.cell_um, (rows, columns))
 
 
-def judge(
+def _judge(
     windows: Windows,
     tissue: Mask,
     assessed: Mask,

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from scanroom.config import Specimen
@@ -75,10 +77,13 @@ class Classifier(_Part):
     """The network is given `(RGB in 0-255 - mean) / std`."""
     gives_probabilities: bool = False
 
+    def scaled(self, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
+        return ((rgb - np.array(self.mean)) / self.std).astype(np.float32)
+
 
 class ModelSpec(_Part):
     format: Literal[1] = 1
-    name: Annotated[str, Field(min_length=1, max_length=80)]
+    name: Annotated[str, Field(min_length=1, max_length=80, pattern=r"^\S(.*\S)?$")]
     licence: Annotated[str, Field(min_length=1, max_length=200)]
     description: Annotated[str, Field(max_length=2000)] = ""
     specimens: Annotated[tuple[Specimen, ...], Field(min_length=1)] = tuple(Specimen)
@@ -107,12 +112,16 @@ class ModelSpec(_Part):
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
-        if self.window_px % (2 * self.cell_px):
+        if self.classifier and self.window_px // 2 != self.cell_px:
+            raise ValueError("a classifier's cell_px is half its window_px")
+        if not self.classifier and self.window_px % (2 * self.cell_px):
             raise ValueError("window_px must be an even number of cells")
         if self.context_px % self.cell_px:
             raise ValueError("context_px must be a whole number of cells")
         if self.window_px * self.um_per_px < 50:
             raise ValueError("a window must span 50 µm or more to show a gland")
+        if self.classifier and self.familiarity:
+            raise ValueError("a classifier has no features to judge familiarity by")
         if self.migrate and self.colour_reference is None:
             raise ValueError("migrate needs a colour_reference")
         return self

@@ -139,7 +139,7 @@ def _one_by_one(
     def classify(block: Block) -> Floats:
         rows, columns = wanted[block.slices].shape
         x, y = (block.left - 1) * stride, (block.top - 1) * stride
-        rgb = read(x, y, (columns + 1) * stride, (rows + 1) * stride)
+        rgb = read(x, y, (columns - 1) * stride + size, (rows - 1) * stride + size)
         corners = np.argwhere(wanted[block.slices]) * stride
         crops = [rgb[top : top + size, left : left + size] for top, left in corners]
         batches = (np.stack(crops[i : i + batch]) for i in range(0, len(crops), batch))
@@ -154,7 +154,7 @@ def _one_by_one(
 
 def classifier_logits(windows: NDArray[np.uint8], model: Model, classifier: Classifier) -> Floats:
     """A window classifier's scores, as logits of the five classes."""
-    batch = ((windows - np.array(classifier.mean)) / classifier.std).astype(np.float32)
+    batch = classifier.scaled(windows)
     scores = model.run(batch.transpose(0, 3, 1, 2) if classifier.channels_first else batch)[0]
     to_class = np.array([[key == c.key for c in TissueClass] for key in classifier.classes])
     probable = scores if classifier.gives_probabilities else _softmax(scores)

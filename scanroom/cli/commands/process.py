@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scanroom.cli.common import DataOption, JsonOption, open_store, print_json, progress_bar
+from scanroom.cli.common import DataOption, JsonOption, print_json, progress_bar
+from scanroom.cli.model_choice import ModelOption, model_folder
 from scanroom.config import RuleSet, Specimen, State
 from scanroom.errors import ScanroomError
 
@@ -30,14 +31,7 @@ def process(
     fallback_mpp: Annotated[
         float | None, typer.Option(help="Pixel size in µm, only for files that state none.")
     ] = None,
-    model: Annotated[
-        str | None,
-        typer.Option(
-            metavar="M",
-            help="A model's folder, or its name in the registry.",
-            show_default="the starter; with --data, the active model",
-        ),
-    ] = None,
+    model: ModelOption = None,
     rule_set: Annotated[
         RuleSet | None,
         typer.Option(case_sensitive=False, help="For prostatectomies.", show_default="isup"),
@@ -58,7 +52,7 @@ def process(
     from scanroom.pipeline.batch import Batch
 
     settings = load_settings(rule_set=rule_set, qc_profile=qc_profile, device=device)
-    folder = _model_folder(model, data, specimen)
+    folder = model_folder(model, data, specimen)
     load_bundle(folder)
     paths = list(dict.fromkeys(_slides_in(slides)))
     batch = Batch(out)
@@ -88,25 +82,6 @@ def process(
         print_json([outcome.summary() for outcome in batch.outcomes])
     if any(outcome.state != State.DONE for outcome in batch.outcomes):
         raise typer.Exit(1)
-
-
-def _model_folder(model: str | None, data: Path | None, specimen: Specimen) -> Path | None:
-    if model and (Path(model).exists() or len(Path(model).parts) > 1):
-        return Path(model)
-    if data is None and model in (None, "starter"):
-        return None
-    from scanroom.store.models import resolve
-
-    try:
-        settings, database = open_store(data)
-    except ScanroomError:
-        if data is not None:
-            raise
-        raise ScanroomError(
-            f"{model}: there is no such model folder. For a model in the registry, give --data."
-        ) from None
-    with database.read() as session:
-        return resolve(session, settings, model, specimen)
 
 
 def _slides_in(given: Sequence[Path]) -> Iterator[Path]:

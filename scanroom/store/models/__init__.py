@@ -3,7 +3,8 @@
 `registry`    which models there are, and which one serves each specimen type
 `importing`   taking a bundle or a lab's own classifier in
 `comparison`  a candidate against the active model, on signed-off slides
-`tuning`      fine-tuning on the lab's own corrections
+`figures`     what a comparison shows
+`jobs`        importing, comparing and fine-tuning through the queue
 """
 
 from scanroom.store.models.registry import resolve

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -22,11 +23,37 @@ def resolve(
     session: Session, settings: Settings, name: str | None, specimen: Specimen
 ) -> Path | None:
     """The folder of a named model, or else of the active one. None is the starter."""
-    return folder_of(settings, named(session, name) if name else active(session, specimen))
+    model = named(session, name) if name else active(session, specimen)
+    return bundle_of(settings, model).folder if model else None
 
 
 def every_model(session: Session) -> list[RegisteredModel | None]:
     return [None, *session.scalars(select(RegisteredModel).order_by(RegisteredModel.id))]
+
+
+def describe_all(session: Session, settings: Settings) -> list[dict[str, Any]]:
+    """One entry per model, the starter first. A damaged folder is a `fault`, and hides no other."""
+    serving = {specimen: active(session, specimen) for specimen in Specimen}
+    entries = []
+    for model in every_model(session):
+        entry: dict[str, Any] = {
+            "name": name_of(model),
+            "active_for": [str(specimen) for specimen in Specimen if serving[specimen] == model],
+            "origin": model.origin if model else "Shipped with Scanroom",
+            "created": model.created_at if model else None,
+            "fault": None,
+        }
+        try:
+            bundle = bundle_of(settings, model)
+        except ScanroomError as error:
+            entry["fault"] = str(error)
+        else:
+            entry |= bundle.spec.model_dump(
+                mode="json", include={"licence", "specimens", "um_per_px"}
+            )
+            entry |= {"sha256": bundle.digest, "folder": str(bundle.folder)}
+        entries.append(entry)
+    return entries
 
 
 def named(session: Session, name: str) -> RegisteredModel | None:
@@ -45,16 +72,15 @@ def name_of(model: RegisteredModel | None) -> str:
     return model.name if model else STARTER
 
 
-def folder_of(settings: Settings, model: RegisteredModel | None) -> Path | None:
-    return settings.models / model.digest if model else None
-
-
 def bundle_of(settings: Settings, model: RegisteredModel | None) -> Bundle:
-    return load_bundle(folder_of(settings, model))
+    bundle = load_bundle(settings.models / model.digest if model else None)
+    if model and bundle.digest != model.digest:
+        raise ScanroomError(f"The files of {model.name} were changed. Restore {bundle.folder}.")
+    return bundle
 
 
 def active(session: Session, specimen: Specimen) -> RegisteredModel | None:
-    promotion = _standing(session, specimen)
+    promotion = standing(session, specimen)
     return promotion.model if promotion else None
 
 
@@ -71,7 +97,7 @@ def promote(session: Session, settings: Settings, name: str, specimen: Specimen,
 
 def roll_back(session: Session, specimen: Specimen) -> RegisteredModel | None:
     """Undo the newest promotion that still stands, and give the model that now serves."""
-    promotion = _standing(session, specimen)
+    promotion = standing(session, specimen)
     if promotion is None:
         raise ScanroomError(f"No {specimen} model has been promoted, so the starter serves.")
     promotion.rolled_back_at = utcnow()
@@ -83,6 +109,6 @@ def promotions(session: Session, limit: int = 20) -> Sequence[Promotion]:
     return session.scalars(select(Promotion).order_by(Promotion.id.desc()).limit(limit)).all()
 
 
-def _standing(session: Session, specimen: Specimen) -> Promotion | None:
-    standing = select(Promotion).filter_by(specimen=specimen, rolled_back_at=None)
-    return session.scalar(standing.order_by(Promotion.id.desc()).limit(1))
+def standing(session: Session, specimen: Specimen) -> Promotion | None:
+    kept = select(Promotion).filter_by(specimen=specimen, rolled_back_at=None)
+    return session.scalar(kept.order_by(Promotion.id.desc()).limit(1))

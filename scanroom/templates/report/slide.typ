@@ -229,6 +229,10 @@
     })
     [Scored by the #rules rules. Connected area and confidence needed to enter the score: #floors.join("; "). ]
   }
+  if grade != none and grade.migration != none {
+    let shares(moment) = grade.migration.at(moment).values().map(fixed.with(digits: 2)).join(", ")
+    [Colours were mapped to the model's: R, G, B histogram intersection #shares("before") before, #shares("after") after. ]
+  }
   [Scan: #slide.format, #slide.width_px × #slide.height_px px at #fixed(slide.mpp, digits: 3) µm/px]
   if slide.mpp_source != "file" [ (entered, not read from the file)]
   if slide.scanner != "" [, scanner #wrappable(slide.scanner)]
