@@ -57,7 +57,7 @@ def guard() -> None:
 
 
 def by_api_token() -> bool:
-    return g.get("proof") == Purpose.API
+    return g.get("proof") is Purpose.API
 
 
 def start_session(user: User) -> None:

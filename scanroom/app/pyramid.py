@@ -27,14 +27,14 @@ class Pyramid:
         self._path, self._stamp = path, stamp(path)
         self.mpp: float | None
         try:
-            self._slide = open_slide(path, mpp=mpp, fallback_mpp=fallback_mpp)
-            self.mpp = self._slide.info.mpp
+            self.slide = open_slide(path, mpp=mpp, fallback_mpp=fallback_mpp)
+            self.mpp = self.slide.info.mpp
         except SlideHeld:
             # Tiles are cut in pixels, so any size will do; the viewer then shows no scale.
-            self._slide, self.mpp = open_slide(path, mpp=1), None
-        self.info = self._slide.info
+            self.slide, self.mpp = open_slide(path, mpp=1), None
+        self.info = self.slide.info
         # Closed when the last request lets go, which may be after the pool has.
-        weakref.finalize(self, self._slide.close)
+        weakref.finalize(self, self.slide.close)
 
     def is_unchanged(self) -> bool:
         return stamp(self._path) == self._stamp
@@ -53,7 +53,7 @@ class Pyramid:
         if width <= 0 or height <= 0:
             return None
         um_per_px = step * info.mpp
-        pixels = self._slide.read(x * um_per_px, y * um_per_px, width, height, um_per_px)
+        pixels = self.slide.read(x * um_per_px, y * um_per_px, width, height, um_per_px)
         return bytes(jpeg8_encode(pixels, level=_JPEG_QUALITY))
 
 

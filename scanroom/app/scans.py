@@ -11,7 +11,7 @@ from scanroom.app.context import db, me
 from scanroom.store.tables.accounts import User
 from scanroom.store.tables.scans import Scan
 
-Hider = Callable[[Session, User], SelectBase[Any] | None]
+Hider = Callable[[Session, User], SelectBase | None]
 
 _hiders: list[Hider] = []
 
@@ -40,9 +40,9 @@ def get_scan(scan_id: int) -> Scan:
     return scan or abort(404)
 
 
-def _hidden() -> list[SelectBase[Any]]:
+def _hidden() -> list[SelectBase]:
     if "hidden_scans" not in g:
         selections = (hider(db.session, me()) for hider in _hiders)
         g.hidden_scans = [ids for ids in selections if ids is not None]
-    hidden: list[SelectBase[Any]] = g.hidden_scans
+    hidden: list[SelectBase] = g.hidden_scans
     return hidden

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
-import waitress
 from flask import Flask
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
+from waitress.server import create_server
 
 from scanroom.app.access import STAFF, identify
 from scanroom.app.context import db, signed_in
@@ -51,7 +51,7 @@ def listen(app: Flask, settings: Settings) -> Any:
         }
     sockets: dict[int, Any] = {}
     try:
-        server = waitress.create_server(
+        server = create_server(
             app,
             map=sockets,
             host=settings.host,

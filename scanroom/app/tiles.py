@@ -20,7 +20,7 @@ _POOL = Pool()
 
 def tile_source(scan: Scan, tiles_url: str) -> dict[str, Any]:
     """What `openViewer` takes. `tiles_url` has {level}, {x} and {y} in it."""
-    with _opened(scan) as pyramid:
+    with opened(scan) as pyramid:
         info = pyramid.info
         return {
             "width": info.width_px,
@@ -34,7 +34,7 @@ def tile_source(scan: Scan, tiles_url: str) -> dict[str, Any]:
 
 def tile_response(scan: Scan, level: int, x: int, y: int, *, with_pass: bool = False) -> Response:
     """`with_pass` lets the same user have this slide's other tiles unchecked for a few seconds."""
-    with _opened(scan) as pyramid:
+    with opened(scan) as pyramid:
         jpeg = pyramid.tile(level, x, y)
     if with_pass:
         grant_pass(partial(_cut_if_all_is_well, weakref.ref(pyramid)))
@@ -62,7 +62,8 @@ def _cut_if_all_is_well(held: weakref.ref[Pyramid], level: int, x: int, y: int) 
 
 
 @contextmanager
-def _opened(scan: Scan) -> Iterator[Pyramid]:
+def opened(scan: Scan) -> Iterator[Pyramid]:
+    """The scan's pooled handle. Read its `slide` inside the block, so that a fault drops it."""
     path = scan.path
     if scan.content_id is None:
         abort(409, "The file is not a complete slide, so there is nothing to show.")

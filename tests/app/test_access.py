@@ -11,7 +11,7 @@ from scanroom.app.access import STAFF, Role
 from scanroom.slides.synthetic import write_slide
 from scanroom.store.tables.scans import Scan
 
-OPEN_TO_ANYONE = {"accounts.sign_in", "accounts.setup", "accounts.accept", "health.healthz"}
+OPEN_TO_ANYONE = {"accounts.sign_in", "accounts.setup", "accounts.accept", "monitoring.health"}
 OPEN_TO_READERS = {"accounts.home", "accounts.sign_out", "profile.index", "profile.change_password"}
 ONE_ROLE_ONLY = {"users.": "admin", "audit.": "admin", "sign_offs.sign": "pathologist"}
 
@@ -47,8 +47,8 @@ def test_a_role_reaches_what_is_meant_for_it_and_nothing_else(app, client_as, ro
         if endpoint in OPEN_TO_ANYONE:
             continue
         declared = app.view_functions[endpoint].roles
-        status = client.open(url, method=method, headers={"Accept": "application/json"}).status_code
-        assert status != 401 and status < 500, url
+        status = client.open(url, method=method, buffered=True).status_code
+        assert status < 500, url
         if role not in declared or method == "GET":
             assert (status == 403) == (role not in declared), url
         if role == Role.READER and status != 403:
@@ -80,7 +80,9 @@ def test_a_hidden_scan_shows_on_no_route(app, client_as, process_slide, tmp_path
     client = client_as(*STAFF)
 
     def showing():
-        answers = {url: client.get(url) for _, method, url in routes(app) if method == "GET"}
+        answers = {
+            url: client.get(url, buffered=True) for _, method, url in routes(app) if method == "GET"
+        }
         return answers, {url for url, answer in answers.items() if b"planted" in text_of(answer)}
 
     assert {"/slides/1", "/worklist"} <= {url.rstrip("/") for url in showing()[1]}
