@@ -235,6 +235,13 @@ def _notes(
             "Their cores count once, and the worst level enters the overall grade."
         )
     highest = max((g.highest.grade_group for g in grades if g.highest), default=0)
+    yield from _notes_on_slides(current, replaced, highest)
+
+
+def _notes_on_slides(
+    current: Sequence[SlideDetail], replaced: Sequence[SlideDetail], highest: int
+) -> Iterator[str]:
+    """Above all, whatever is worse than the case's highest Grade Group and does not enter it."""
     for slide in replaced:
         if (score := _standing_score(slide)) and score.grade_group > highest:
             yield f"An earlier scan of {slide.name} was {score}. It no longer counts."

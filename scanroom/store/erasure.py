@@ -1,6 +1,6 @@
 """Erasing a slide on request: all that any part of Scanroom stored about it."""
 
-import shutil
+from contextlib import suppress
 
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
@@ -16,7 +16,8 @@ def erase(session: Session, settings: Settings, scan: Scan) -> None:
     """A scanner's file is left alone. An uploaded one is Scanroom's own copy, and goes."""
     locked(session, Scan, scan.id)
     studies.release_scan(session, scan.id)
-    paths = session.scalars(select(File.path).filter_by(scan_id=scan.id, gone=False)).all()
+    files = session.scalars(select(File).filter_by(scan_id=scan.id)).all()
+    uploaded = {f: f.path for f in files if f.path and f.path.is_relative_to(settings.uploads)}
     manifest.forget(session, scan.name)
     audit.forget_details(session, scan.id)
     actions.erase(session, settings, scan)
@@ -24,13 +25,16 @@ def erase(session: Session, settings: Settings, scan: Scan) -> None:
     # tables that are added later. `files` holds the hashes that keep the file from coming back.
     for table in reversed(Base.metadata.sorted_tables):
         for key in table.foreign_keys:
-            if key.references(Scan.__table__) and key.ondelete == "CASCADE":
-                if table is not File.__table__:
-                    session.execute(delete(table).where(key.parent == scan.id))
+            owned = key.column.table is Scan.__table__ and key.ondelete == "CASCADE"
+            if owned and table is not File.__table__:
+                session.execute(delete(table).where(key.parent == scan.id))
     session.flush()
-    for path in paths:
-        if path and path.parent.parent == settings.uploads and path.exists():
-            shutil.rmtree(path.parent)
+    for file, path in uploaded.items():
+        file.gone = True
+        path.unlink(missing_ok=True)
+        if path.parent != settings.uploads:
+            with suppress(OSError):
+                path.parent.rmdir()
 
 
 def namesakes(session: Session, scan: Scan, visible: ColumnElement[bool]) -> int:

@@ -163,7 +163,9 @@ def _keys(name: str) -> list[str]:
 
 
 def _entry(row: "Row") -> Entry:
-    slide = row["slide"].replace("\\", "/").rpartition("/")[2]
+    slide = row["slide"]
+    if len(_keys(slide)) > 1:  # Only a file has a folder: "H12/24" cut to "24" might match another.
+        slide = slide.replace("\\", "/").rpartition("/")[2]
     for column, text in (("slide", slide), ("case", row["case"])):
         if not text or row.is_missing(column):
             raise row.fault(f"the {column} is missing. Give it in every row.", column)

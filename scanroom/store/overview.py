@@ -70,7 +70,7 @@ def stages(session: Session) -> list[Stage]:
 
 
 def turnaround(session: Session, visible: ColumnElement[bool]) -> Timing:
-    """From arrival to result, for the slides that both arrived and were done in the last 24 hours."""
+    """From arrival to result, for the slides that arrived in the last 24 hours and are done."""
     since = utcnow() - timedelta(days=1)
     lately = select(Scan.created_at, Scan.finished_at, Scan.state).where(
         Scan.created_at > since, Scan.erased_at.is_(None), visible

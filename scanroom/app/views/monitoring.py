@@ -1,6 +1,7 @@
 """For machines that watch Scanroom. Nothing here names a slide, case, scanner or folder."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from flask import Blueprint, Response, jsonify
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -38,10 +39,8 @@ class _Figures(Collector):
         queues, stages = alarms.queues(db.session), overview.stages(db.session)
         raised = [alarm.kind for alarm in alarms.alarms(db.session, settings())]
         waiting = worklist.open_counts(db.session, visible())
-        gauges: Mapping[tuple[str, str, str], Mapping[str, float | None]] = {
-            ("slides", "state", "Stored scans."): {
-                state: count for state, count in overview.states(db.session, visible()).items()
-            },
+        gauges: Mapping[tuple[str, str, str], Mapping[Any, float | None]] = {
+            ("slides", "state", "Stored scans."): overview.states(db.session, visible()),
             ("slides_needing_a_person", "list", "Slides on each list."): {
                 view: waiting[view] for view in worklist.NEEDS_A_PERSON
             },
