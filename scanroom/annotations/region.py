@@ -7,6 +7,8 @@ from pathlib import Path
 
 from shapely.geometry.base import BaseGeometry
 
+from scanroom.config import Specimen
+
 UNKNOWN = "unknown"
 
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -34,6 +36,9 @@ class AnnotatedSlide:
     name: str
     mpp: float
     regions: Sequence[Region]
+    patient: str = ""
+    """Slides that share it stay on one side of a training split."""
+    specimen: Specimen = Specimen.BIOPSY
 
 
 def plain_text(value: object) -> str:

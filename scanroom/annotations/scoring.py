@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from shapely.geometry.base import BaseGeometry
+
 from scanroom.annotations.geometry import areas_by_label
 from scanroom.annotations.labels import MEANINGS, SUSPICIOUS
 from scanroom.annotations.region import UNKNOWN, Region
@@ -32,12 +34,16 @@ def score_regions(
     tissue_mm2: float | None,
     specimen: Specimen,
     rule_set: RuleSet,
+    tissue: BaseGeometry | None = None,
 ) -> RegionScore:
-    """Score regions whose labels are MEANINGS. Other labels, such as notes, hide nothing."""
+    """Score regions whose labels are MEANINGS. Other labels, such as notes, hide nothing.
+
+    Glass within a loose outline does not count, where `tissue` says what is glass.
+    """
     mm2_per_px = ((mpp or 1) / 1000) ** 2
     areas = areas_by_label(region for region in regions if region.label in MEANINGS)
     counted = [
-        LabelledArea(_CLASSES[label], shape.area * mm2_per_px)
+        LabelledArea(_CLASSES[label], _on_tissue(shape, tissue) * mm2_per_px)
         for label, shape in areas.items()
         if label in _CLASSES
     ]
@@ -54,6 +60,11 @@ def score_regions(
         grade["tumour_percent"] = None
         notes.append("Tumour percent needs the tissue area, which comes with the slide's result.")
     return RegionScore(grade, notes)
+
+
+def _on_tissue(shape: BaseGeometry, tissue: BaseGeometry | None) -> float:
+    """A label found only on what was taken for glass counts as drawn: the pathologist saw tissue."""
+    return (tissue is not None and shape.intersection(tissue).area) or shape.area
 
 
 def _left_out(regions: Sequence[Region], on_top: set[str]) -> list[str]:

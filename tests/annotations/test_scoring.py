@@ -6,9 +6,9 @@ from scanroom.config import RuleSet, Specimen
 from tests.fixtures.annotations import square
 
 
-def score(*regions, tissue_mm2=4.0, specimen=Specimen.BIOPSY):
+def score(*regions, tissue_mm2=4.0, specimen=Specimen.BIOPSY, **tissue):
     return score_regions(
-        regions, mpp=1.0, tissue_mm2=tissue_mm2, specimen=specimen, rule_set=RuleSet.ISUP
+        regions, mpp=1.0, tissue_mm2=tissue_mm2, specimen=specimen, rule_set=RuleSet.ISUP, **tissue
     )
 
 
@@ -18,6 +18,12 @@ def test_a_focus_inside_a_region_is_counted_once_by_the_specimens_rules():
     assert (grade["score"], grade["tumour_percent"]) == ("3+4", 25)
     assert grade["pattern_percent"] == {"3": 99, "4": 1, "5": 0}
     assert score(*regions, specimen=Specimen.PROSTATECTOMY).grade["score"] == "3+3"
+
+
+def test_glass_in_a_loose_outline_does_not_count_but_no_pattern_vanishes():
+    tissue = square(0, 0, 2000).geometry
+    grade = score(square(1000, 1000, 3000, "G3"), square(5000, 0, 10, "G5"), tissue=tissue).grade
+    assert (grade["score"], grade["tumour_percent"]) == ("3+5", 25)
 
 
 def test_notes_hide_nothing_but_excluded_areas_do():

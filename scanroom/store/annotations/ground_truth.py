@@ -3,20 +3,31 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
+import shapely
+from shapely.geometry.base import BaseGeometry
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from scanroom.annotations import AnnotatedSlide, Region, consensus, layer_agreement
+from scanroom.annotations import (
+    AnnotatedSlide,
+    Region,
+    consensus,
+    layer_agreement,
+    read_annotations,
+)
 from scanroom.annotations.labels import TISSUE_LABELS
 from scanroom.annotations.scoring import RegionScore, score_regions
 from scanroom.config import RuleSet
+from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
 from scanroom.store.annotations import edits
 from scanroom.store.annotations.label_sets import built_in_name, by_meaning
 from scanroom.store.annotations.layers import layer_names, layer_to_edit, regions_of, title_of
-from scanroom.store.annotations.transfer import mpp_of
+from scanroom.store.annotations.transfer import model_regions_file, mpp_of
 from scanroom.store.tables.annotations import Layer, LayerRegion, Source
 from scanroom.store.tables.scans import Scan
 
@@ -30,9 +41,9 @@ class Agreement:
 
 
 def score_layer(
-    session: Session, scan: Scan, layer: Layer | None, rule_set: RuleSet
+    session: Session, settings: Settings, scan: Scan, layer: Layer | None
 ) -> RegionScore:
-    """`rule_set` applies only while the scan has no grade, whose own rules are used otherwise."""
+    """By the rules, and within the tissue, of the scan's newest grade if it has one."""
     result = scan.result.document if scan.result else {}
     grade = result.get("grade") or {}
     return score_regions(
@@ -40,7 +51,8 @@ def score_layer(
         mpp=mpp_of(scan),
         tissue_mm2=grade.get("assessed_mm2") or (result.get("qc") or {}).get("tissue_mm2"),
         specimen=scan.specimen,
-        rule_set=RuleSet(grade.get("rule_set", rule_set)),
+        rule_set=RuleSet(grade.get("rule_set", settings.rule_set)),
+        tissue=_tissue(path) if (path := model_regions_file(settings, scan)) else None,
     )
 
 
@@ -111,6 +123,12 @@ def annotated_slides(
     return slides
 
 
+@lru_cache(maxsize=8)
+def _tissue(model_regions: Path) -> BaseGeometry:
+    """The model's regions tile the tissue, and a result's files never change."""
+    return shapely.union_all([region.geometry for region in read_annotations(model_regions)])
+
+
 def _chosen(session: Session, scan: Scan, layer_ids: Sequence[int]) -> list[Layer]:
     own = session.scalars(select(Layer).where(Layer.scan_id == scan.id).order_by(Layer.id))
     layers = [layer for layer in own if layer.id in layer_ids]
@@ -137,4 +155,5 @@ def _slide(scan: Scan, regions: Sequence[Region]) -> AnnotatedSlide:
         raise ScanroomError(f"{scan.name} is annotated, but its file is gone. Put the file back.")
     if mpp is None:
         raise ScanroomError(f"{scan.name} has no pixel size. Give it one in the worklist.")
-    return AnnotatedSlide(scan.path, scan.name, mpp, regions)
+    patient = scan.case_key or scan.content_id or ""
+    return AnnotatedSlide(scan.path, scan.name, mpp, regions, patient, scan.specimen)

@@ -2,6 +2,7 @@
 
 import io
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import shapely
 from sqlalchemy.orm import Session
@@ -49,17 +50,19 @@ def mpp_of(scan: Scan) -> float | None:
     return scan.mpp or recorded or frame_of(scan).mpp
 
 
-def has_model_regions(scan: Scan) -> bool:
-    return bool(scan.result and scan.result.document.get("grade"))
+def model_regions_file(settings: Settings, scan: Scan) -> Path | None:
+    if scan.result and scan.result.document.get("grade"):
+        return result_folder(settings, scan.result, "report") / "regions.geojson"
+    return None
 
 
 def adopt_model_regions(
     session: Session, settings: Settings, scan: Scan, owner_id: int
 ) -> Transfer:
     """Suggest the newest result's regions. They replace earlier suggestions, never corrections."""
-    if scan.result is None or not has_model_regions(scan):
+    path = model_regions_file(settings, scan)
+    if path is None:
         raise ScanroomError(f"{scan.name} has not been graded, so the model has no regions for it.")
-    path = result_folder(settings, scan.result, "report") / "regions.geojson"
     regions = [
         replace(region, label=built_in_name(region.label), suggested=True, attributes=_kept(region))
         for region in read_annotations(path)

@@ -34,7 +34,7 @@ def page(scan_id: int) -> str:
     return render_template(
         "annotations/page.html",
         scan=scan,
-        graded=transfer.has_model_regions(scan),
+        graded=transfer.model_regions_file(settings(), scan) is not None,
         label_sets=[(name, list(map(asdict, labels))) for name, labels in sets.items()],
     )
 
@@ -77,7 +77,7 @@ def history(scan_id: int) -> Response:
 @allow(Role.PATHOLOGIST)
 def score(scan_id: int) -> Response:
     scan, layer = get_scan(scan_id), layer_at(scan_id, me().id)
-    scored = ground_truth.score_layer(db.session, scan, layer, settings().rule_set)
+    scored = ground_truth.score_layer(db.session, settings(), scan, layer)
     link = prefill_url(scan_id, scored.grade) if scored.grade and scan.result else None
     return jsonify(grade=scored.grade, notes=scored.notes, sign_off_url=link)
 
