@@ -93,11 +93,11 @@ def _outline(piece: BaseGeometry) -> list[list[float]]:
         return list(shapely.get_coordinates(piece).tolist())
     rings = shapely.get_rings(shapely.orient_polygons(piece))
     outer, *holes = (shapely.get_coordinates(ring)[:-1] for ring in rings)
-    detours = defaultdict(list)
+    detours: dict[int, list[np.ndarray]] = defaultdict(list)
     if holes:
-        corners = shapely.STRtree(shapely.points(outer))
+        corners = shapely.STRtree(np.asarray(shapely.points(outer)))
         for hole in holes:
-            nearest = corners.nearest(shapely.points(hole))
+            nearest = np.asarray(corners.nearest(shapely.points(hole)))
             door = int(np.hypot(*(hole - outer[nearest]).T).argmin())
             detours[nearest[door]] += [*hole[door:], *hole[: door + 1], outer[nearest[door]]]
     walk = [stop for index, corner in enumerate(outer) for stop in (corner, *detours[index])]

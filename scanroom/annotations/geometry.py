@@ -111,11 +111,9 @@ def bottom_to_top(regions: Iterable[Region]) -> list[Region]:
 def areas_by_label(regions: Iterable[Region]) -> dict[str, BaseGeometry]:
     """Where each label lies on top. The areas do not overlap."""
     stack = bottom_to_top(regions)
-    shapes = np.array([region.geometry for region in stack], dtype=object)
     covers = defaultdict(list)
-    for lower, upper in shapely.STRtree(shapes).query(shapes, predicate="intersects").T:
-        if upper > lower and stack[upper].label != stack[lower].label:
-            covers[lower].append(shapes[upper])
+    for lower, upper in _overlapping(stack):
+        covers[lower].append(stack[upper].geometry)
     visible = defaultdict(list)
     for index, region in enumerate(stack):
         shape = region.geometry
@@ -124,3 +122,19 @@ def areas_by_label(regions: Iterable[Region]) -> dict[str, BaseGeometry]:
         visible[region.label].append(shape)
     merged = {label: shapely.disjoint_subset_union_all(own) for label, own in visible.items()}
     return {label: area_of(shape) for label, shape in merged.items() if shape.area > 0}
+
+
+def _overlapping(stack: Sequence[Region]) -> list[list[int]]:
+    """Pairs (lower, upper) of regions with different labels that share more than a border.
+
+    The model's stroma borders on thousands of regions, so of each pair the more intricate shape
+    is the one that is indexed.
+    """
+    shapes = np.array([region.geometry for region in stack], dtype=object)
+    labels = np.array([region.label for region in stack], dtype=object)
+    pairs = shapely.STRtree(shapes).query(shapes)
+    pairs = pairs[:, (pairs[0] < pairs[1]) & (labels[pairs[0]] != labels[pairs[1]])]
+    vertices = shapely.get_num_coordinates(shapes)[pairs]
+    intricate, simple = shapes[np.where(vertices[0] >= vertices[1], pairs, pairs[::-1])]
+    shapely.prepare(intricate)
+    return list(pairs[:, shapely.relate_pattern(intricate, simple, "T********")].T.tolist())

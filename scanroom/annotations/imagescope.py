@@ -1,6 +1,5 @@
 """Aperio ImageScope's XML. A region's label is its layer, and a hole is a negative region."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
@@ -115,15 +114,15 @@ def _geometry(element: Element) -> BaseGeometry:
 
 def _cut_holes(positives: list[Piece], negatives: list[Piece]) -> list[Piece]:
     """A negative region cuts every region that it meets, except an island lying within it."""
-    tree = shapely.STRtree([region.geometry for _, region in positives])
-    holes = defaultdict(list)
-    for owner, hole in negatives:
-        for index in tree.query(hole.geometry, predicate="intersects"):
-            whole, region = positives[index]
-            if whole == owner and not hole.geometry.covers(region.geometry):
-                holes[index].append(hole.geometry)
-    for index, cuts in holes.items():
-        whole, region = positives[index]
-        geometry = shapes.repair(region.geometry.difference(shapely.union_all(cuts)))
-        positives[index] = whole, replace(region, geometry=geometry)
-    return positives
+    tree = shapely.STRtree([hole.geometry for _, hole in negatives])
+    pieces = []
+    for whole, region in positives:
+        shape = region.geometry
+        met = [negatives[index] for index in tree.query(shape, predicate="intersects")]
+        cuts = [
+            cut.geometry for owner, cut in met if owner == whole and not cut.geometry.covers(shape)
+        ]
+        if cuts:
+            shape = shapes.repair(shape.difference(shapely.disjoint_subset_union_all(cuts)))
+        pieces.append((whole, replace(region, geometry=shape)))
+    return pieces

@@ -16,6 +16,9 @@ from scanroom.grading.rules import BENIGN, LabelledArea, score_areas
 BENIGN_COVERAGE = 0.9
 """The share of the tissue that must be labelled before a slide without tumour reads benign."""
 
+SPECK_MM2 = 25e-6
+"""Less than one nucleus. What an eraser leaves of a pattern must not keep it in the score."""
+
 _CLASSES = {one.key: one for one in TissueClass} | {"benign": TissueClass.NORMAL}
 
 
@@ -42,6 +45,7 @@ def score_regions(
     """
     mm2_per_px = ((mpp or 1) / 1000) ** 2
     areas = areas_by_label(region for region in regions if region.label in MEANINGS)
+    areas = {key: shape for key, shape in areas.items() if shape.area * mm2_per_px >= SPECK_MM2}
     counted = [
         LabelledArea(_CLASSES[label], _on_tissue(shape, tissue) * mm2_per_px)
         for label, shape in areas.items()
@@ -63,7 +67,7 @@ def score_regions(
 
 
 def _on_tissue(shape: BaseGeometry, tissue: BaseGeometry | None) -> float:
-    """A label found only on what was taken for glass counts as drawn: the pathologist saw tissue."""
+    """A label wholly on what was taken for glass counts as drawn: the pathologist saw tissue."""
     return (tissue is not None and shape.intersection(tissue).area) or shape.area
 
 

@@ -26,6 +26,10 @@ def test_glass_in_a_loose_outline_does_not_count_but_no_pattern_vanishes():
     assert (grade["score"], grade["tumour_percent"]) == ("3+5", 25)
 
 
+def test_a_speck_left_by_the_eraser_is_no_pattern():
+    assert score(square(0, 0, 1000, "G3"), square(0, 0, 2, "G5")).grade["score"] == "3+3"
+
+
 def test_notes_hide_nothing_but_excluded_areas_do():
     tumour = square(0, 0, 1000, "G3")
     assert score(tumour, square(0, 0, 500, "nerve")).grade["tumour_percent"] == 25

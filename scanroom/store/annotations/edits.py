@@ -117,7 +117,7 @@ def add_regions(
             f"{len(regions):,} more regions would take the layer past {MAX_REGIONS:,}. "
             "Leave out cell detections, or merge regions first."
         )
-    rows = [
+    rows: list[dict[str, Any]] = [
         _new_row(layer, _token(), number, source)
         | {"geometry": _stored(region.geometry), "label": region.label, "name": region.name}
         | {"attributes": dict(region.attributes), "suggested": region.suggested}

@@ -26,7 +26,7 @@ export function commandsFor({ editor, stage, pointer, list, details, history, pa
   }
 
   return {
-    undo: command("Undo", ["Ctrl+Z"], () => editor.undoSteps.length > 0, () => editor.undo()),
+    undo: command("Undo", ["Ctrl+Z"], () => editor.undoSteps.length > 0, () => pointer.tool.stepBack?.() || editor.undo()),
     redo: command("Redo", ["Ctrl+Y", "Ctrl+Shift+Z"], () => editor.redoSteps.length > 0, () => editor.redo()),
     all: command("Select all that are listed", ["Ctrl+A"], always, () => editor.select(list.rows.filter((region) => editor.shows(region)))),
     next: command("Go to the next region in the list", ["N"], always, () => step(1)),

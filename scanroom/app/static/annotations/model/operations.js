@@ -6,6 +6,7 @@ import { boxAround, boxOf, centreOf, isArea, moved, overlaps, pathsOf } from "./
 
 /** Add a region and select it, so that the next key press labels it. */
 export function create(editor, geometry, drawingS, label = editor.newLabel) {
+  if (editor.hiddenLabels.has(label)) editor.setHidden(editor.hiddenLabels, [label], false);
   editor.select(editor.commit("drawn", [[null, { geometry, label }]], drawingS));
 }
 

@@ -7,13 +7,15 @@ import { secondsIdle } from "./clock.js";
 const BATCH = 500;
 const ABSENT_S = 300;
 const POLL_MS = 3000;
-const TIMEOUT_MS = 60_000;
+const PATIENCE_MS = 10_000;
 
 /** Fires "state" after every attempt, and whenever edits are added. */
 export class Sync extends EventTarget {
   /** Why the last attempt failed; `status` is missing if the server never answered. */
   failure = null;
   #queue = Promise.resolve();
+  #queued = false;
+  #patienceMs = PATIENCE_MS;
   #timer;
   #stopped = false;
 
@@ -32,7 +34,8 @@ export class Sync extends EventTarget {
 
   /** Resolves after an attempt that began later than this call. */
   now() {
-    this.#queue = this.#queue.then(() => this.#attempt());
+    if (!this.#queued) this.#queue = this.#queue.then(() => this.#attempt());
+    this.#queued = true;
     return this.#queue;
   }
 
@@ -41,11 +44,14 @@ export class Sync extends EventTarget {
   }
 
   async #attempt() {
+    this.#queued = false;
     clearTimeout(this.#timer);
     try {
       do await this.#exchange(this.layer.pending.slice(0, BATCH));
       while (this.layer.pending.length);
     } catch (error) {
+      // A dead link should show soon, but a large layer on a slow one must get through in the end.
+      if (error.name === "TimeoutError") this.#patienceMs *= 2;
       this.failure = error;
       this.dispatchEvent(new Event("state"));
     }
@@ -61,7 +67,7 @@ export class Sync extends EventTarget {
 
   async #exchange(edits) {
     const url = `${this.url}?since=${this.layer.revision}`;
-    const answer = await send(url, edits.length ? { edits } : undefined, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const answer = await send(url, edits.length ? { edits } : undefined, { signal: AbortSignal.timeout(this.#patienceMs) });
     // A layer goes back in time only when a backup was restored.
     if (answer.revision < this.layer.revision) location.reload();
     if (edits.length) this.outbox.remove(edits);
