@@ -19,7 +19,7 @@ from scanroom.slides import Mask, slide_from_array
 _GLASS_LEVEL = 220
 _LUMEN_UM = 60
 # Up to this much tissue, in windows, an image is a patch: all of it bears its label.
-_PATCH_WINDOWS = 9
+_PATCH_WINDOWS = 3
 
 
 @dataclass(frozen=True)

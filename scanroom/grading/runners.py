@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import platform
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -107,8 +108,8 @@ def onnx_network(path: Path, threads: int = 1) -> Network:
     options.enable_mem_pattern = False  # Planned per input shape, and every block has its own.
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    # Without this, int8 sums saturate on x86 processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    if _int8_sums_may_saturate():
+        options.add_session_config_entry("session.x64quantprecision", "1")
     try:
         session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no base class.
@@ -117,6 +118,14 @@ def onnx_network(path: Path, threads: int = 1) -> Network:
     names = [output.name for output in session.get_outputs()]
     wanted = [name for name in ("logits", "features") if name in names] or names[:1]
     return lambda batch: session.run(wanted, {image: batch})
+
+
+def _int8_sums_may_saturate() -> bool:
+    """They do on x86 without VNNI. The cure is nearly three times slower, so others are spared."""
+    if platform.machine().lower() not in ("x86_64", "amd64"):
+        return False
+    processor = Path("/proc/cpuinfo")
+    return not (processor.exists() and "vnni" in processor.read_text())
 
 
 def keras_network(path: Path, on_gpu: bool = False) -> tuple[Network, str]:

@@ -1,4 +1,4 @@
-"""What a stored comparison shows. It is worked out anew, from the slides that its reader may see."""
+"""What a stored comparison shows. It is worked out from the slides that its reader may see."""
 
 from collections.abc import Sequence
 from typing import Any
