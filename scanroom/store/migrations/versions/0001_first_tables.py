@@ -464,6 +464,26 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "learning_data_sets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("recipe", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_learning_data_sets_job_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["owner_id"], ["users.id"], name=op.f("fk_learning_data_sets_owner_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_learning_data_sets")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("learning_data_sets", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_learning_data_sets_job_id"), ["job_id"], unique=False)
+
+    op.create_table(
         "region_edits",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("layer_id", sa.Integer(), nullable=False),
@@ -555,6 +575,65 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_study_reads_slide_id"), ["slide_id"], unique=False)
 
     op.create_table(
+        "learning_sets",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("data_set_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("classes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("validation", sa.Boolean(), nullable=False),
+        sa.Column("time_unit", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["data_set_id"],
+            ["learning_data_sets.id"],
+            name=op.f("fk_learning_sets_data_set_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(["owner_id"], ["users.id"], name=op.f("fk_learning_sets_owner_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_learning_sets")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("learning_sets", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_learning_sets_data_set_id"), ["data_set_id"], unique=False
+        )
+
+    op.create_table(
+        "learning_slides",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("data_set_id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("validation", sa.Boolean(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("superpixels", sa.Integer(), nullable=True),
+        sa.Column("area_mm2", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["data_set_id"],
+            ["learning_data_sets.id"],
+            name=op.f("fk_learning_slides_data_set_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["job_id"], ["jobs.id"], name=op.f("fk_learning_slides_job_id"), ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_learning_slides_scan_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_learning_slides")),
+        sa.UniqueConstraint(
+            "data_set_id", "scan_id", name=op.f("uq_learning_slides_data_set_id_scan_id")
+        ),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("learning_slides", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_learning_slides_data_set_id"), ["data_set_id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_learning_slides_job_id"), ["job_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_learning_slides_scan_id"), ["scan_id"], unique=False)
+
+    op.create_table(
         "sign_offs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("scan_id", sa.Integer(), nullable=False),
@@ -622,3 +701,171 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("read_id", "tab", "number", name=op.f("pk_study_events")),
     )
+    op.create_table(
+        "learning_examples",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("set_id", sa.Integer(), nullable=False),
+        sa.Column("slide_id", sa.Integer(), nullable=False),
+        sa.Column("cell", sa.Integer(), nullable=False),
+        sa.Column("label", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("outline", sa.LargeBinary(), nullable=False),
+        sa.Column("features", sa.LargeBinary(), nullable=False),
+        sa.Column("turned", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["author_id"], ["users.id"], name=op.f("fk_learning_examples_author_id")
+        ),
+        sa.ForeignKeyConstraint(
+            ["set_id"],
+            ["learning_sets.id"],
+            name=op.f("fk_learning_examples_set_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["slide_id"],
+            ["learning_slides.id"],
+            name=op.f("fk_learning_examples_slide_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_learning_examples")),
+        sa.UniqueConstraint(
+            "set_id", "slide_id", "cell", name=op.f("uq_learning_examples_set_id_slide_id_cell")
+        ),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("learning_examples", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_learning_examples_set_id"), ["set_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_learning_examples_slide_id"), ["slide_id"], unique=False
+        )
+
+    op.create_table(
+        "learning_follow_ups",
+        sa.Column("set_id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("row", sa.Integer(), nullable=False),
+        sa.Column("patient", sa.Integer(), nullable=False),
+        sa.Column("time", sa.Double(), nullable=True),
+        sa.Column("event", sa.Boolean(), nullable=True),
+        sa.Column("annotated_percent", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["scan_id"],
+            ["scans.id"],
+            name=op.f("fk_learning_follow_ups_scan_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["set_id"],
+            ["learning_sets.id"],
+            name=op.f("fk_learning_follow_ups_set_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("set_id", "scan_id", name=op.f("pk_learning_follow_ups")),
+    )
+    with op.batch_alter_table("learning_follow_ups", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_learning_follow_ups_scan_id"), ["scan_id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_learning_follow_ups_set_id"), ["set_id"], unique=False)
+
+    op.create_table(
+        "learning_rounds",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("set_id", sa.Integer(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("labels", sa.Integer(), nullable=False),
+        sa.Column("weights", sa.LargeBinary(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["set_id"],
+            ["learning_sets.id"],
+            name=op.f("fk_learning_rounds_set_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_learning_rounds")),
+        sa.UniqueConstraint("set_id", "number", name=op.f("uq_learning_rounds_set_id_number")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("learning_rounds", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_learning_rounds_set_id"), ["set_id"], unique=False)
+
+    op.create_table(
+        "learning_attachments",
+        sa.Column("round_id", sa.Integer(), nullable=False),
+        sa.Column("folder_key", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["round_id"],
+            ["learning_rounds.id"],
+            name=op.f("fk_learning_attachments_round_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("round_id", "folder_key", name=op.f("pk_learning_attachments")),
+    )
+    with op.batch_alter_table("learning_attachments", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_learning_attachments_round_id"), ["round_id"], unique=False
+        )
+
+    op.create_table(
+        "learning_measurements",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("round_id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("job_id", sa.Integer(), nullable=True),
+        sa.Column("class_mm2", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("cell_px", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["job_id"],
+            ["jobs.id"],
+            name=op.f("fk_learning_measurements_job_id"),
+            ondelete="SET NULL",
+        ),
+        sa.ForeignKeyConstraint(
+            ["round_id"],
+            ["learning_rounds.id"],
+            name=op.f("fk_learning_measurements_round_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["scan_id"],
+            ["scans.id"],
+            name=op.f("fk_learning_measurements_scan_id"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_learning_measurements")),
+        sa.UniqueConstraint(
+            "round_id", "scan_id", name=op.f("uq_learning_measurements_round_id_scan_id")
+        ),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("learning_measurements", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_learning_measurements_job_id"), ["job_id"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_learning_measurements_round_id"), ["round_id"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_learning_measurements_scan_id"), ["scan_id"], unique=False
+        )
+
+    op.create_table(
+        "learning_opinions",
+        sa.Column("example_id", sa.Integer(), nullable=False),
+        sa.Column("reviewer_id", sa.Integer(), nullable=False),
+        sa.Column("label", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["example_id"],
+            ["learning_examples.id"],
+            name=op.f("fk_learning_opinions_example_id"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["reviewer_id"], ["users.id"], name=op.f("fk_learning_opinions_reviewer_id")
+        ),
+        sa.PrimaryKeyConstraint("example_id", "reviewer_id", name=op.f("pk_learning_opinions")),
+    )
+    with op.batch_alter_table("learning_opinions", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_learning_opinions_example_id"), ["example_id"], unique=False
+        )
