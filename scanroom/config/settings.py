@@ -116,6 +116,13 @@ class Settings(BaseSettings):
             raise ValueError("it must be a Redis URL, as in redis://:password@host:6379/0")
         return url
 
+    @field_validator("public_url", "webhook_url")
+    @classmethod
+    def _is_a_web_address(cls, url: str | None) -> str | None:
+        if url and not re.match(r"https?://[^/\s]", url):
+            raise ValueError("it must start with http:// or https://")
+        return url
+
     @model_validator(mode="after")
     def _webhooks_are_signed(self) -> "Settings":
         if self.webhook_url and not self.webhook_secret:

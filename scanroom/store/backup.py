@@ -27,7 +27,7 @@ from scanroom.store.tables.scans import Scan
 FORMAT = 1
 
 _ROWS_AT_A_TIME = 1000
-_NOT_COPIED = ("scanroom.db", "broker.db", "instance.lock", "artifacts", "incoming")
+_NOT_COPIED = ("scanroom.db", "broker.db", "instance.lock", "secret-key", "artifacts", "incoming")
 
 Progress = Callable[[float], None]
 
