@@ -110,7 +110,7 @@ def _pages(path: Path, tiff: Any) -> Iterator[Any]:
 
 
 def _check_spans(slide: Path, path: Path, spans: Sequence[tuple[int, int]]) -> None:
-    """For compressed tiles. One zeroed tile is damage; zeros that run on into the next are a gap."""
+    """For compressed tiles. One zeroed tile is damage; zeros that run into the next are a gap."""
     if not spans:
         return
     starts, lengths = np.array(spans, np.int64).T

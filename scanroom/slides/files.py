@@ -9,8 +9,9 @@ from pathlib import Path
 from scanroom.errors import SlideIncomplete, SlideUnreadable
 
 SLIDE_SUFFIXES = frozenset(
-    ".avs .bif .btf .czi .dcm .jpeg .jpg .mrxs .ndpi .png .qptiff .scn .svs .svslide .tf2 .tf8 "
-    ".tif .tiff .vms .vmu".split()
+    {".avs", ".bif", ".czi", ".dcm", ".mrxs", ".ndpi", ".scn", ".svs", ".svslide", ".vms", ".vmu"}
+    | {".btf", ".qptiff", ".tf2", ".tf8", ".tif", ".tiff"}
+    | {".jpeg", ".jpg", ".png"}
 )
 
 _WHOLE_BELOW_BYTES = 8 * 2**20
@@ -56,7 +57,7 @@ def container_of(path: Path) -> Container:
 
 def unfinished(path: Path, cause: str) -> SlideIncomplete:
     return SlideIncomplete(
-        f"{path.name}: the slide is incomplete: {cause}. Wait for the copy to end, or copy it again."
+        f"{path.name}: the slide is incomplete: {cause}. Let the copy finish, or copy it again."
     )
 
 

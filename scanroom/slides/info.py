@@ -26,8 +26,8 @@ class SlideInfo:
     height_px: int
     mpp: float
     mpp_source: Literal["file", "given", "fallback"]
-    bounds: Box
-    """The scanned area. MRXS and Leica files place it at an offset on a larger canvas."""
+    bounds_px: tuple[int, int, int, int]
+    """The scanned area as x, y, width, height. MRXS and Leica set it on a larger canvas."""
     scanner: str = ""
     fluorescence: bool = False
     """The file says so. QC also recognises fluorescence from pixels."""
@@ -36,6 +36,10 @@ class SlideInfo:
     synthetic: bool = False
     unread_scenes: int = 0
     """Further scanned areas in the same file. Only the largest is read."""
+
+    @property
+    def bounds(self) -> Box:
+        return Box(*(length * self.mpp for length in self.bounds_px))
 
     @property
     def width_um(self) -> float:

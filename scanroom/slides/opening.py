@@ -10,7 +10,7 @@ from scanroom.slides.colour import srgb_converter
 from scanroom.slides.complete import check_complete
 from scanroom.slides.files import Container, container_of, slide_files
 from scanroom.slides.flat import ArraySource, open_flat_image
-from scanroom.slides.info import Box, Pixels, SlideInfo
+from scanroom.slides.info import Pixels, SlideInfo
 from scanroom.slides.slide import Slide
 from scanroom.slides.source import Source, refuse_oversize
 
@@ -69,7 +69,6 @@ def _describe(
     metadata, base = source.metadata, source.levels[0]
     refuse_oversize(name, base.width_px, base.height_px)
     mpp, mpp_source = _pixel_size(name, metadata.mpp_xy, mpp, fallback_mpp)
-    bounds_px = metadata.bounds_px or (0, 0, base.width_px, base.height_px)
     info = SlideInfo(
         name=name,
         format=metadata.format,
@@ -77,7 +76,7 @@ def _describe(
         height_px=base.height_px,
         mpp=mpp,
         mpp_source=mpp_source,
-        bounds=Box(*(length * mpp for length in bounds_px)),
+        bounds_px=metadata.bounds_px or (0, 0, base.width_px, base.height_px),
         scanner=metadata.scanner,
         fluorescence=metadata.fluorescence,
         channels=metadata.channels,

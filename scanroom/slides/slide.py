@@ -123,8 +123,7 @@ class Slide:
         level = self._source.levels[index]
         mosaic = np.full((height_px, width_px, 3), self._background, np.uint8)
 
-        def lay(place: tuple[int, int]) -> None:
-            column, row = place
+        def lay(column: int, row: int) -> None:
             tile = self._tile(index, shrink, column, row)
             if tile is None:
                 return
@@ -139,7 +138,7 @@ class Slide:
 
         def lay_row(row: int) -> None:
             for column in columns:
-                lay((column, row))
+                lay(column, row)
 
         if len(columns) * len(rows) < _THREADED_FROM_TILES:
             for row in rows:

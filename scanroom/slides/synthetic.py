@@ -1,6 +1,7 @@
 """Drawn slides that look like an H&E core, for demonstrations and tests. They are not tissue."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -30,11 +31,21 @@ def write_slide(
     width_px: int = 2048,
     height_px: int = 1024,
     mpp: float | None = 1.0,
-    tissue: Tissue = "g3",
+    tissue: Tissue | Sequence[Tissue] = "g3",
+    cores: int = 1,
     blur_um: float = 0.0,
+    pen: bool = False,
 ) -> Path:
-    """A pyramidal TIFF. With `mpp=None` it states no pixel size; `blur_um=3` fails QC."""
-    rgb = draw_slide(seed, width_px, height_px, mpp or 1.0, tissue)
+    """A pyramidal TIFF. With `mpp=None` it states no pixel size; `blur_um=3` fails QC.
+
+    Several kinds of `tissue` share each core's length equally. `cores` share the height.
+    """
+    rgb = draw_slide(seed, width_px, height_px, mpp or 1.0, tissue, cores)
+    if pen:
+        ink = np.full_like(rgb, 255)
+        ends = (round(0.3 * width_px), 0), (round(0.42 * width_px), round(0.85 * height_px))
+        cv2.line(ink, *ends, (70, 190, 160), round(300 / (mpp or 1.0)))
+        rgb = cv2.multiply(rgb, cv2.blur(ink, (15, 15)), scale=1 / 255)
     if blur_um:
         rgb = cv2.GaussianBlur(rgb, (0, 0), blur_um / (mpp or 1.0))
     return write_pyramid(path, rgb, mpp, description=f"{SYNTHETIC_MARK}, seed {seed}")
@@ -68,16 +79,28 @@ def write_pyramid(
 
 
 def draw_slide(
-    seed: int, width_px: int = 2048, height_px: int = 1024, mpp: float = 1.0, tissue: Tissue = "g3"
+    seed: int,
+    width_px: int = 2048,
+    height_px: int = 1024,
+    mpp: float = 1.0,
+    tissue: Tissue | Sequence[Tissue] = "g3",
+    cores: int = 1,
 ) -> Pixels:
-    """A wavy core on glass, above the word SYNTHETIC."""
+    """Wavy cores on glass, above the word SYNTHETIC."""
     random = np.random.default_rng(seed)
     rgb = np.tile(np.array(_GLASS * width_px, np.uint8), height_px).reshape(height_px, width_px, 3)
-    if tissue != "none":
-        texture = cv2.resize(_texture(random, tissue), None, fx=1 / mpp, fy=1 / mpp)
-        below, right = max(0, height_px - len(texture)), max(0, width_px - len(texture))
-        texture = cv2.copyMakeBorder(texture, 0, below, 0, right, cv2.BORDER_REFLECT)
-        cv2.copyTo(texture[:height_px, :width_px], _core(random, width_px, height_px), rgb)
+    shape = np.vstack([_core(random, width_px, -(-height_px // cores)) for _ in range(cores)])
+    kinds: Sequence[Tissue] = [tissue] if isinstance(tissue, str) else tissue
+    textures = {kind: _texture(random, kind) for kind in dict.fromkeys(kinds) if kind != "none"}
+    for part, kind in enumerate(kinds):
+        if kind in textures:
+            texture = cv2.resize(textures[kind], None, fx=1 / mpp, fy=1 / mpp)
+            below, right = max(0, height_px - len(texture)), max(0, width_px - len(texture))
+            texture = cv2.copyMakeBorder(texture, 0, below, 0, right, cv2.BORDER_REFLECT)
+            span = np.s_[
+                :height_px, part * width_px // len(kinds) : (part + 1) * width_px // len(kinds)
+            ]
+            rgb[span] = cv2.copyTo(texture[span], shape[span], rgb[span].copy())
     size = min(width_px / 700, height_px / 400)
     corner = (round(0.04 * width_px), round(0.96 * height_px))
     grey = (205, 204, 206)

@@ -48,12 +48,10 @@ def read_metadata(tiff: "TiffFile", page: "TiffPage", scene: int, planes: list[A
         name, scanner = "aperio", _aperio_field(description, "ScanScope ID")
         if re.fullmatch(r"\d*[.,]?\d+", stated := _aperio_field(description, "MPP")):
             mpp_xy = (float(stated.replace(",", ".")),) * 2
-    elif unit := str((tiff.imagej_metadata or {}).get("unit", "")).lower():
-        if unit in _UM_PER_UNIT and all(page.resolution):
-            mpp_xy = (
-                _UM_PER_UNIT[unit] / page.resolution[0],
-                _UM_PER_UNIT[unit] / page.resolution[1],
-            )
+    elif tiff.imagej_metadata and all(page.resolution):
+        unit_um = _UM_PER_UNIT.get(str(tiff.imagej_metadata.get("unit")).lower())
+        if unit_um:
+            mpp_xy = unit_um / page.resolution[0], unit_um / page.resolution[1]
     return Metadata(
         format=name,
         mpp_xy=mpp_xy,
