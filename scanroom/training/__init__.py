@@ -1,0 +1,1 @@
+"""Train, export, calibrate and evaluate grading models. Only training itself needs Keras."""
