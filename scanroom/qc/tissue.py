@@ -1,0 +1,43 @@
+"""Tissue detection, with a threshold that adapts to each slide's glass and strength of stain."""
+
+import cv2
+import numpy as np
+
+from scanroom.qc.overview import OD_UNIT, Overview
+from scanroom.qc.shapes import Where, closed, pieces_where
+
+_COLOUR_OD = (0.02, 0.04)
+"""The threshold's range: above tinted mountant, and below the palest stroma."""
+_MIN_DENSITY_OD = 0.035
+_MIN_DAPI = 12
+_LARGEST_LUMEN_UM2 = 30_000
+_SMALLEST_FRAGMENT_UM2 = 2_000
+
+
+def stained(overview: Overview) -> Where:
+    """Where there is dye, or a nuclear signal. Pen ink is dye too."""
+    if overview.dark_field:
+        dapi = np.where(overview.rgb.min(axis=2) == 255, 0, overview.rgb[..., 2]).astype(np.uint8)
+        return dapi > max(_MIN_DAPI, _otsu(dapi) / 2)
+    densest = overview.palest + overview.colour
+    if not overview.colour.any():  # A greyscale scan.
+        return densest > max(2 * _MIN_DENSITY_OD * OD_UNIT, _otsu(densest) / 2)
+    threshold = np.clip(_otsu(overview.colour) / 3, *(od * OD_UNIT for od in _COLOUR_OD))
+    coloured = (overview.colour > threshold) & (overview.colour * 8 > overview.palest)
+    return coloured & (densest > _MIN_DENSITY_OD * OD_UNIT)
+
+
+def outline(stain: Where, overview: Overview) -> Where:
+    """Tissue as a pathologist would draw it: with its lumens, and without specks."""
+    um_per_px = overview.um_per_px
+    # Fluorescence shows only nuclei, so the gaps between them are wider.
+    whole = closed(stain, 32 if overview.dark_field else 8, um_per_px)
+    whole |= pieces_where(
+        ~whole, um_per_px, lambda p: p.enclosed & (p.area_um2 < _LARGEST_LUMEN_UM2)
+    )
+    return pieces_where(whole, um_per_px, lambda p: p.area_um2 >= _SMALLEST_FRAGMENT_UM2)
+
+
+def _otsu(values: np.ndarray) -> float:
+    bounded = values.clip(0, 255).astype(np.uint8)
+    return cv2.threshold(bounded, 0, 1, cv2.THRESH_OTSU)[0]
