@@ -30,6 +30,7 @@ class Scan(Base):
         Index(None, "qc_verdict", "id"),
         Index(None, "needs_review", "id"),
         Index(None, "grade_group", "id"),
+        Index(None, "tumour_percent", "id"),
         {"sqlite_autoincrement": True},
     )
 

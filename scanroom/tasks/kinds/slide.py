@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from sqlalchemy.orm import Session
+
 from scanroom import pipeline
 from scanroom.store import ledger, models
+from scanroom.store.learning.measurements import apply_attached
+from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import Scan
 from scanroom.tasks.kinds import FileMissing, Work
 from scanroom.tasks.same_file import same_file_throughout
-
-record = ledger.record_result
 
 
 def run(work: Work) -> dict[str, Any]:
@@ -40,3 +42,8 @@ def run(work: Work) -> dict[str, Any]:
             qc, grade = work.folder_of("qc"), work.folder_of("grade")
             return pipeline.run_report(request, qc, grade, work.out)
     return {}
+
+
+def record(session: Session, job: Job, outcome: dict[str, Any]) -> None:
+    ledger.record_result(session, job, outcome)
+    apply_attached(session, session.get_one(Scan, job.scan_id))
