@@ -139,6 +139,9 @@ def upgrade() -> None:
         )
         batch_op.create_index(batch_op.f("ix_scans_scanner_id"), ["scanner", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_scans_state_id"), ["state", "id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_scans_tumour_percent_id"), ["tumour_percent", "id"], unique=False
+        )
 
     op.create_table(
         "sign_in_attempts",
