@@ -40,7 +40,7 @@ def plan_blocks(wanted: NDArray[np.bool_], margin: int, max_cells: int) -> list[
         too_large = block.cells > max_cells
         across, row = _best_cut(cells, margin, too_large)
         down, column = _best_cut(cells.T, margin, too_large)
-        if not too_large and min(across, down) >= _cost(*cells.shape, margin):
+        if not too_large and min(across, down) >= _cost(len(cells), len(cells.T), margin):
             planned.append(block)
         elif across <= down:
             pending += block._replace(top=block.top + row), block._replace(bottom=block.top + row)

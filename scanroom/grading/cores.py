@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import shapely
 import shapely.affinity
+from shapely.geometry.base import BaseGeometry
 
 from scanroom.config import Specimen
 from scanroom.grading.foci import box
@@ -119,7 +120,7 @@ def _mend(pieces: Sequence[Piece]) -> list[list[Piece]]:
         # Sections of one core may be mounted tip to tip too.
         if facing and _overlap(_upright(pieces[a].outline), _upright(pieces[b].outline)) < _TWINS:
             group[group == group[b]] = group[a]
-    return [[pieces[i] for i in np.flatnonzero(group == g)] for g in np.unique(group)]
+    return [[pieces[i] for i in np.flatnonzero(group == g).tolist()] for g in np.unique(group)]
 
 
 def _facing(tip: Points, direction: Points, other_tip: Points, other_direction: Points) -> bool:
@@ -147,7 +148,7 @@ def _tumour_mm(pieces: Sequence[Piece], tumour: Sequence[shapely.Polygon]) -> fl
 
 def _mark_sections(cores: Sequence[Core]) -> list[Core]:
     """Of cores with one outline, the worst stands for the rest."""
-    standing: list[tuple[Core, shapely.Geometry]] = []
+    standing: list[tuple[Core, BaseGeometry]] = []
     marked = []
     for core in sorted(cores, key=lambda c: (-c.scoring.score.grade_group, -c.tumour_mm, c.number)):
         shape = _upright(core.outline)
@@ -163,7 +164,7 @@ def _mark_sections(cores: Sequence[Core]) -> list[Core]:
     return sorted(marked, key=lambda core: core.number)
 
 
-def _upright(outline: shapely.Geometry) -> shapely.Geometry:
+def _upright(outline: BaseGeometry) -> BaseGeometry:
     """Centred on the origin, with its long axis level."""
     whole = shapely.union_all(shapely.get_parts(outline)).simplify(30)
     centre = shapely.get_coordinates(whole.centroid)
@@ -173,7 +174,7 @@ def _upright(outline: shapely.Geometry) -> shapely.Geometry:
     )
 
 
-def _overlap(one: shapely.Geometry, other: shapely.Geometry) -> float:
+def _overlap(one: BaseGeometry, other: BaseGeometry) -> float:
     """Intersection over union, in the best of the ways that a section can be mounted."""
     best = 0.0
     for flip in ((1, 1), (-1, -1), (1, -1), (-1, 1)):

@@ -35,7 +35,8 @@ def _leading_patterns(boxes: BoxMap, floors: Floors) -> set[TissueClass]:
     certain = large[numbered]
     if not certain.any():
         return set()
-    return {TissueClass(np.bincount(boxes.labels[certain], boxes.tissue_mm2[certain]).argmax())}
+    by_class = np.bincount(boxes.labels[certain], boxes.tissue_mm2[certain])
+    return {TissueClass(int(by_class.argmax()))}
 
 
 def _areas_mm2(numbered: NDArray[np.int32], tissue_mm2: NDArray[np.float32]) -> NDArray[np.float64]:

@@ -71,7 +71,7 @@ def _piece(contour: NDArray[np.int32]) -> Piece:
     extended = shapely.LineString([before, *middle, after])
     along = shapely.line_locate_point(extended, shapely.points(outline.exterior.coords))
     stops = np.linspace(along.min(), along.max(), 4 * len(middle))
-    return Piece(outline, shapely.linestrings(_at(extended, stops)))
+    return Piece(outline, shapely.LineString(_at(extended, stops)))
 
 
 def _at(line: shapely.LineString, distances: Points) -> Points:
@@ -88,7 +88,7 @@ def _middle(inside: NDArray[np.uint8]) -> Points:
     width_steps = len(points) / (steps.max() + 1) / _STEP_PX**2
     slices = int((steps.max() + 1) / width_steps)
     if slices < 4:
-        return points.mean(axis=0) + np.outer([-1, 1], long_axis(points))
+        return np.asarray(points.mean(axis=0) + np.outer([-1, 1], long_axis(points)))
     number = steps * slices // (steps.max() + 1)
     sums = np.stack([np.bincount(number, axis) for axis in points.T], axis=1)
     # The first and last slices fan out from a corner, and would pull the line towards it.
@@ -104,5 +104,5 @@ def _steps_from(inside: NDArray[np.uint8], row: int, column: int) -> NDArray[np.
     while (now := cv2.countNonZero(reached)) > count:
         count, rounds = now, rounds + 1
         rounds_reached += reached
-        reached = cv2.dilate(reached, _STEP) & inside
+        reached = np.asarray(cv2.dilate(reached, _STEP), np.uint8) & inside
     return rounds - rounds_reached

@@ -89,7 +89,7 @@ def trace(classes: ClassMap) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     """A valid polygon for each connected area that is not glass, in µm, and its code."""
     padded = np.pad(classes.codes, 1, constant_values=GLASS)
     borders = np.concatenate([_borders(padded), _borders(padded.T)[..., ::-1]])
-    faces = shapely.get_parts(shapely.polygonize(shapely.linestrings(borders)))
+    faces = shapely.get_parts(shapely.polygonize(np.asarray(shapely.linestrings(borders))))
     x, y = shapely.get_coordinates(shapely.point_on_surface(faces)).astype(int).T
     codes = classes.codes[y, x]
     faces = shapely.transform(faces[codes != GLASS], lambda xy: xy * classes.um_per_px)

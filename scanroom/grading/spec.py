@@ -78,7 +78,7 @@ class Classifier(_Part):
     gives_probabilities: bool = False
 
     def scaled(self, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
-        return ((rgb - np.array(self.mean)) / self.std).astype(np.float32)
+        return np.asarray((rgb - np.array(self.mean)) / self.std, np.float32)
 
 
 class ModelSpec(_Part):

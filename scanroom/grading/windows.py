@@ -37,7 +37,7 @@ class Windows:
 
     @property
     def tissue(self) -> Floats:
-        return _sum_of_four(self.box_tissue) / 4
+        return _sum_of_four(self.box_tissue / np.float32(4))
 
 
 def classify_windows(
@@ -60,8 +60,8 @@ def classify_windows(
         raise ScanroomError(
             f"{model.bundle.folder}: the model's output is not a number. Retrain it."
         )
-    values = values.astype(np.float32)
-    return Windows(values[..., :_CLASSES], values[..., _CLASSES], per_box / (255 * side * side))
+    means = values.astype(np.float32)
+    return Windows(means[..., :_CLASSES], means[..., _CLASSES], per_box / (255 * side * side))
 
 
 def probabilities(logits: Floats, spec: ModelSpec) -> Floats:

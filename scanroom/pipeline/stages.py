@@ -13,7 +13,7 @@ from scanroom.grading.runners import load_model
 from scanroom.grading.slide import NotGradable, SlideGrade, grade_slide
 from scanroom.grading.windows import Progress
 from scanroom.pipeline.request import Request
-from scanroom.qc import QcResult, assess
+from scanroom.qc import QcResult, Verdict, assess
 from scanroom.report import slide_pdf
 from scanroom.report.geojson import write_regions
 from scanroom.report.overlays import load_classes, write_grade_overlays
@@ -39,16 +39,18 @@ def run_qc(request: Request, out: Path, progress: Progress = _unwatched) -> None
 def run_grade(request: Request, qc_dir: Path, out: Path, progress: Progress = _unwatched) -> None:
     """A slide that cannot be graded is no failure: the stage records the reason."""
     started = time.perf_counter()
+    stage: dict[str, Any] = dict.fromkeys(("grade", "not_graded", "model"))
     with request.open() as slide:
         try:
             graded = grade(request, slide, QcResult.load(qc_dir), progress)
         except NotGradable as reason:
-            graded, stage = None, {"grade": None, "not_graded": str(reason), "model": None}
+            stage["not_graded"] = str(reason)
+            write_regions(out / REGIONS, [], slide.info)
         else:
-            model = load_model(request.model, request.device, request.threads).provenance()
-            stage = {"grade": graded.summary(), "not_graded": None, "model": model}
+            stage["grade"] = graded.summary()
+            stage["model"] = load_model(request.model, request.device, request.threads).provenance()
+            write_regions(out / REGIONS, graded.regions, slide.info)
             write_grade_overlays(out, graded)
-        write_regions(out / REGIONS, graded.regions if graded else [], slide.info)
     _write(out / _GRADE_STAGE, {**stage, "seconds": _since(started)})
 
 
@@ -63,6 +65,9 @@ def grade(request: Request, slide: Slide, qc: QcResult, progress: Progress) -> S
     )
     if not qc.gradable:
         graded.needs_review.insert(0, "QC asked for a rescan, and the slide was graded even so.")
+    elif qc.verdict == Verdict.REVIEW and not graded.scoring.score.primary:
+        # Cancer that was found stands whatever the flaws; its absence does not.
+        graded.needs_review.append("No tumour was scored, but QC has doubts about this scan.")
     if slide.info.unread_scenes:
         graded.needs_review.append("The file holds further scanned areas, which were not assessed.")
     return graded

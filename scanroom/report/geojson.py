@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from scanroom.annotations.files import write_annotations
 from scanroom.annotations.labels import EXCLUDED, SUSPICIOUS
@@ -28,7 +29,7 @@ def write_regions(path: Path, regions: Sequence[GradedRegion], slide: SlideInfo)
     )
 
 
-def _annotation(region: GradedRegion, outline_px: shapely.Geometry) -> Region:
+def _annotation(region: GradedRegion, outline_px: BaseGeometry) -> Region:
     attributes = {"area_mm2": f"{region.area_mm2:.4f}"}
     if region.confidence is not None:
         attributes["confidence"] = f"{region.confidence:.2f}"

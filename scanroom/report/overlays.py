@@ -1,8 +1,7 @@
 """The grade as pictures that the viewer lays over the slide."""
 
-import json
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from scanroom.grading import classes
 from scanroom.grading.classes import TUMOUR_CLASSES, TissueClass
+from scanroom.grading.overlay import Look, Overlay, write_overlays
 from scanroom.grading.regions import GLASS, UNASSESSED, ClassMap
 from scanroom.grading.slide import SlideGrade
 
@@ -17,12 +17,6 @@ SUSPECTED = GLASS + 1
 """The code, in pictures, of tumour below the floor."""
 
 _CLASSES_FILE = "classes.npz"
-
-
-class Look(NamedTuple):
-    label: str
-    colour: str
-    alpha: int = 255
 
 
 LOOKS: dict[int, Look] = {
@@ -60,24 +54,13 @@ def write_grade_overlays(folder: Path, grade: SlideGrade) -> None:
         unfamiliar = per_box(boxes.novelty > familiar.threshold)
         look = Look("Unlike the training data", classes.SUSPICIOUS_COLOUR)
         overlays.append(("unfamiliar", "Unfamiliar tissue", unfamiliar, {1: look}))
-    listed = []
-    for name, title, codes, looks in overlays:
-        palette = np.zeros((256, 4), np.uint8)
-        for code, look in looks.items():
-            palette[code] = (*classes.rgb(look.colour)[::-1], look.alpha)
-        file = f"overlay-{name}.png"
-        (folder / file).write_bytes(cv2.imencode(".png", palette[codes])[1].tobytes())
-        legend = [{"label": look.label, "colour": look.colour} for look in looks.values()]
-        listed.append(
-            {
-                "name": name,
-                "title": title,
-                "file": file,
-                "um_per_px": shown.um_per_px,
-                "legend": legend,
-            }
-        )
-    (folder / "overlays.json").write_text(json.dumps(listed))
+    write_overlays(
+        folder,
+        (
+            Overlay(name, title, codes, shown.um_per_px, looks)
+            for name, title, codes, looks in overlays
+        ),
+    )
 
 
 def load_classes(folder: Path) -> ClassMap:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import typst
@@ -47,10 +48,12 @@ def render_pdf(
 
 def _compile(sources: Mapping[str, bytes], data: object, system_fonts: bool) -> bytes:
     inputs = {"data": json.dumps(data, allow_nan=False, default=str), "shared": json.dumps(_SHARED)}
-    # Typst takes a dictionary of files too; its stubs do not say so.
-    project: Any = dict(sources)
-    fonts = _fonts(system_fonts)
-    return typst.compile(project, font_paths=fonts, sys_inputs=inputs, pdf_standards="a-2b")
+    # Typst takes only text from memory. The folder is also all that a template can read.
+    with TemporaryDirectory(prefix="scanroom-") as folder:
+        for name, content in sources.items():
+            Path(folder, name).write_bytes(content)
+        main, fonts = Path(folder, "main.typ"), _fonts(system_fonts)
+        return typst.compile(main, font_paths=fonts, sys_inputs=inputs, pdf_standards="a-2b")
 
 
 @cache
