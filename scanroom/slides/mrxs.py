@@ -40,12 +40,12 @@ def _records(index: bytes, root: int, level: int) -> list[tuple[int, int, int, i
     """A level's records lie in a linked list of pages."""
     (table,) = struct.unpack_from("<I", index, root)
     (page,) = struct.unpack_from("<I", index, table + 4 * level)
-    if not (table and page):
-        raise ValueError("blank index")
     records, seen = [], set()
     while page and page not in seen:
         seen.add(page)
         count, following = struct.unpack_from("<II", index, page)
         records += [struct.unpack_from("<4I", index, page + 8 + 16 * n) for n in range(count)]
         page = following
+    if not records or not all(length for _, _, length, _ in records):
+        raise ValueError("blank index")
     return records

@@ -91,19 +91,19 @@ class TiffSource(Source):
         descriptor = tiff.filehandle.fileno()
         self._planes = [[Plane(pages[i], descriptor) for i in shown] for _, pages in pyramid]
         self.levels = []
-        for (downsample, _), (plane, *_) in zip(pyramid, self._planes, strict=True):
+        for (downsample, _), (plane, *others) in zip(pyramid, self._planes, strict=True):
             refuse_oversize_piece(path.name, *plane.piece_px)
-            if not plane.lists_every_segment:
-                raise not_a_slide(path.name, "its table of tiles is too short")
+            if not all(each.is_whole for each in (plane, *others)):
+                raise not_a_slide(path.name, "its table of tiles is damaged")
             size = plane.width_px, plane.height_px
             self.levels.append(Level(*size, downsample, plane.tile_width_px, plane.tile_height_px))
         self._rendering = self._choose_rendering(path, base, metadata.channels)
         in_pyramid = {pages[0].offset for _, pages in pyramid}
-        others = [s.keyframe for s in scenes if s.keyframe.offset not in in_pyramid]
+        rest = [s.keyframe for s in scenes if s.keyframe.offset not in in_pyramid]
         self.metadata = dataclasses.replace(
             metadata,
             fluorescence=self._rendering.fluorescence,
-            unread_scenes=sum(not p.is_reduced and _area(p) > _area(base) / 20 for p in others)
+            unread_scenes=sum(not p.is_reduced and _area(p) > _area(base) / 20 for p in rest)
             if tiff.is_ome
             else 0,
         )

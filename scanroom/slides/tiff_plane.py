@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 import os
 import threading
 from typing import Any
@@ -45,8 +46,12 @@ class Plane:
         self._scalable_jpeg = self._is_plain_jpeg()
 
     @property
-    def lists_every_segment(self) -> bool:
-        return min(len(self._offsets), len(self._lengths)) >= self._per_part * self._parts
+    def is_whole(self) -> bool:
+        """Every tile is listed, and lies within the file."""
+        if not len(self._offsets) == len(self._lengths) >= self._per_part * self._parts:
+            return False
+        end: int = max(map(operator.add, self._offsets, self._lengths))
+        return end <= os.fstat(self._descriptor).st_size
 
     @property
     def piece_px(self) -> tuple[int, int]:
