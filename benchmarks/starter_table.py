@@ -61,7 +61,8 @@ def public_line(file: PatchFile, part: Part) -> Line:
         line.label = "stroma" if share == 0 else "normal" if share > 0.08 else "benign"
     else:
         # Karolinska's masks are coarse outlines, which take in stroma and normal glands.
-        line.doubt = 0.15
+        line.doubt = 0.2
+        line.weight = 1.0 if gland_share(file.read().rgb) > 0.1 else 0.3
     return line
 
 

@@ -98,7 +98,7 @@ def histograms(rgb: Pixels) -> NDArray[np.float64]:
 def colour_reference(stains: Stains, tissue_rgb: Pixels) -> dict[str, Any]:
     """What a model keeps of its training colours, as it stands in model.json."""
     parts = {"nuclei": stains.nuclei, "eosin": stains.eosin, "histograms": histograms(tissue_rgb)}
-    return {name: part.astype(float).round(5).tolist() for name, part in parts.items()}
+    return {name: np.asarray(part, float).round(5).tolist() for name, part in parts.items()}
 
 
 def fit_migration(tissue_rgb: Pixels, reference: Mapping[str, Any]) -> Callable[[Pixels], Pixels]:

@@ -53,7 +53,7 @@ def restain(rgb: Pixels, own: Stains | None, borrowed: Stains | None, rng: Gener
     amounts = np.asarray(cv2.transform(density(rgb), _UNMIX @ matrix), np.float32)
     # Thick sections and dull scanners flatten nuclei against cytoplasm; thin ones sharpen them.
     for stain in (0, 1):
-        amounts[..., stain] = _bend(amounts[..., stain], np.exp(rng.uniform(-0.35, 0.35)))
+        amounts[..., stain] = _bend(amounts[..., stain], np.exp(rng.uniform(-0.45, 0.55)))
     strengths = np.exp(rng.uniform(-0.3, 0.15) + rng.uniform(-1, 1, 3) * (0.25, 0.4, 0.5))
     vectors = (_STAIN_VECTORS + rng.normal(0, 0.06, (3, 3))) * strengths
     glass = rng.uniform(-0.06, 0.1) + rng.normal(0, 0.02, 3)
@@ -88,9 +88,9 @@ def recolour(rgb: Pixels, own: Stains | None, borrowed: Stains | None, rng: Gene
 
 def rescan(rgb: Pixels, rng: Generator) -> Pixels:
     """Soften or sharpen, and compress, so that a scanner's texture cannot stand for a class."""
-    if rng.random() < 0.7:
-        soft = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.5, 1.0))
+    if rng.random() < 0.75:
         blend = rng.uniform(-1.2, 1)
+        soft = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.5, 1.0 if blend > 0 else 2.5))
         rgb = np.asarray(cv2.addWeighted(rgb, 1 - blend, soft, blend, 0), np.uint8)
     if rng.random() < 0.3:
         quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))]

@@ -19,7 +19,7 @@ from scanroom.training.labels import BENIGN, TUMOUR
 from scanroom.training.patches import Patch
 from scanroom.training.recipe import MOSAIC_SIDE, Recipe
 
-CLASS_SHARES = np.array([0.15, 0.33, 0.21, 0.22, 0.09])
+CLASS_SHARES = np.array([0.17, 0.31, 0.22, 0.21, 0.09])
 """Of a batch. Normal glands get the most because they are what is mistaken for cancer."""
 
 PATTERN_DOUBT = 0.03

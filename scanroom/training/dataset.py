@@ -11,6 +11,7 @@ from scanroom.annotations import AnnotatedSlide
 from scanroom.config import Specimen
 from scanroom.grading.migration import Stains
 from scanroom.grading.rules import GleasonScore
+from scanroom.sheets import fold
 from scanroom.slides import Slide, open_slide
 from scanroom.training.labels import Label
 from scanroom.training.patches import Origin, Patch, PatchFile, PatchImage, read_images
@@ -84,11 +85,15 @@ class Dataset:
         specimen: Specimen | None = None,
     ) -> "Dataset":
         """`part` is a side of the table's own split. Patches belong to every specimen."""
-        wanted, unwanted = ({site.casefold() for site in each} for each in (sites, without))
+        wanted, unwanted = (set(map(fold, each)) for each in (sites, without))
 
         def keep(origin: Origin) -> bool:
-            listed = not wanted or origin.site in wanted
-            return listed and origin.site not in unwanted and part in (None, origin.part)
+            site = fold(origin.site)
+            return (
+                (not wanted or site in wanted)
+                and site not in unwanted
+                and part in (None, origin.part)
+            )
 
         return Dataset(
             [file for file in self.patches if keep(file.patch.origin)],

@@ -18,12 +18,13 @@ from scanroom.grading.vote import NO_CLASS, BoxMap
 from scanroom.grading.windows import Progress, tumour_probability
 from scanroom.study.kappa import GRADE_GROUP_LEVELS, kappa_of_counts
 from scanroom.training.dataset import Dataset, LabelledSlide
-from scanroom.training.labels import BENIGN, TUMOUR
+from scanroom.training.labels import BENIGN, TUMOUR, Label
 from scanroom.training.metrics import Call, Figures, Numbers, intervals, ratio, summarise
-from scanroom.training.patches import Patch, PatchImage
+from scanroom.training.patches import Origin, Patch, PatchImage
 from scanroom.training.truth import Codes, code_of, label_of, window_label
 
 Judged = list[tuple[Patch, ImageCall]]
+Places = tuple[np.ndarray, ...]
 
 _STEPS_PER_BOX = 8
 
@@ -87,10 +88,10 @@ def summarise_patches(judged: Judged, model: Model) -> dict[str, Any]:
         for patch, seen in judged
     ]
     familiarity = model.spec.familiarity
-    unfamiliar = familiarity and np.mean([s.novelty > familiarity.threshold for _, s in judged])
+    strange = [seen.novelty > familiarity.threshold for _, seen in judged if familiarity]
     return summarise(calls) | {
         "by_slide": _slides_of_patches(judged, model),
-        "unfamiliar_share": None if unfamiliar is None else float(unfamiliar),
+        "unfamiliar_share": ratio(sum(strange), len(strange)),
     }
 
 
@@ -128,8 +129,8 @@ def _grade(labelled: LabelledSlide, model: Model) -> _Outcome:
 
     with labelled.open() as slide:
         quality = assess(slide)
-        if not quality.gradable:
-            return _Outcome(labelled, quality.not_gradable_because)
+        if quality.why_not_gradable:
+            return _Outcome(labelled, quality.why_not_gradable)
         try:
             grade = grade_slide(slide, quality.tissue, quality.usable, model, labelled.specimen)
         except NotGradable as refusal:
@@ -139,15 +140,21 @@ def _grade(labelled: LabelledSlide, model: Model) -> _Outcome:
         boxes = grade.boxes
         truth = _box_codes(labelled.truth.codes(slide.info, boxes.box_um / _STEPS_PER_BOX), boxes)
         for label, places in _annotations(truth):
-            called, tumour = boxes.labels[places], boxes.tumour[places]
-            areas_mm2 = boxes.tissue_mm2[places]
-            calls = [
-                Call(label_of(label), TissueClass(each), float(p), labelled.origin, float(mm2))
-                for each, p, mm2 in zip(called, tumour, areas_mm2, strict=True)
-            ]
+            calls = _calls(boxes, places, label_of(label), labelled.origin)
             outcome.boxes += calls
             outcome.annotations.append(_as_one(calls))
     return outcome
+
+
+def _calls(boxes: BoxMap, places: Places, label: Label, origin: Origin) -> list[Call]:
+    """Boxes that were called alike go together, since a prostatectomy has tens of thousands."""
+    pairs = np.column_stack([boxes.labels[places], boxes.tumour[places].round(2)])
+    distinct, which = np.unique(pairs, axis=0, return_inverse=True)
+    areas_mm2 = np.bincount(which, boxes.tissue_mm2[places])
+    return [
+        Call(label, TissueClass(int(called)), tumour, origin, mm2)
+        for (called, tumour), mm2 in zip(distinct.tolist(), areas_mm2.tolist(), strict=True)
+    ]
 
 
 def _box_codes(codes: Codes, boxes: BoxMap) -> Codes:
@@ -158,7 +165,7 @@ def _box_codes(codes: Codes, boxes: BoxMap) -> Codes:
     return truth
 
 
-def _annotations(truth: Codes) -> Iterator[tuple[int, tuple[np.ndarray, ...]]]:
+def _annotations(truth: Codes) -> Iterator[tuple[int, Places]]:
     """Each connected piece of one label, as its code and its boxes."""
     from scipy.ndimage import value_indices
 
@@ -204,7 +211,7 @@ def _grade_groups(outcomes: Sequence[_Outcome]) -> dict[str, Any]:
     near = np.abs(np.subtract.outer(range(levels), range(levels))) <= 1
 
     def confusion(draws: Numbers) -> Numbers:
-        return np.bincount(cells, draws, levels**2).reshape(levels, levels)
+        return np.bincount(cells, draws, levels**2).reshape(levels, levels).astype(float)
 
     def figures(draws: Numbers) -> Figures:
         counts = confusion(draws)

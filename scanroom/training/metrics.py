@@ -38,6 +38,12 @@ def ratio(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
+def _amount(weights: Numbers) -> float:
+    """A whole number of patches or annotations, or an area in mm²."""
+    total = round(float(weights.sum()), 3)
+    return int(total) if total.is_integer() else total
+
+
 def roc(positive: NDArray[np.bool_], scores: Numbers, weights: Numbers) -> tuple[Numbers, Numbers]:
     """The weight of negatives, and of positives, at or above each score from the highest down."""
     rank = np.unique(-scores, return_inverse=True)[1] + 1
@@ -57,7 +63,7 @@ def reliability(
     band = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
     weight, said, seen = (np.bincount(band, weights * each) for each in (1, scores, positive))
     used = weight > 0
-    return weight[used], said[used] / weight[used], seen[used] / weight[used]
+    return weight[used].astype(float), said[used] / weight[used], seen[used] / weight[used]
 
 
 def intervals(
@@ -99,7 +105,7 @@ class Scores:
     def _confusion(self, weights: Numbers) -> Numbers:
         cells = self._grade * len(GRADES) + self._called_grade
         counts = np.bincount(cells, weights * self._graded, len(GRADES) ** 2)
-        return counts.reshape(len(GRADES), -1)
+        return counts.reshape(len(GRADES), -1).astype(float)
 
     def _against_the_rest(self, label: Label, weights: Numbers) -> Figures:
         positive = weights * self._within(label)
@@ -126,7 +132,7 @@ class Scores:
             "cancer_auc": auc(*sided),
             "cancer_sensitivity": cancer["sensitivity"],
             "cancer_specificity": cancer["specificity"],
-            "calibration_error": ratio(weight @ np.abs(said - seen), weight.sum()),
+            "calibration_error": ratio((weight * np.abs(said - seen)).sum(), weight.sum()),
             **{
                 f"{name}/{figure}": value
                 for name in ("benign", *(each.key for each in TissueClass))
@@ -142,11 +148,11 @@ class Scores:
         classes: dict[str, dict[str, Any]] = {}
         for key in [key for key in figures if "/" in key]:
             name, figure = key.split("/")
-            count = int(self._within(LABELS[name]).sum())
+            count = _amount(self._weights[self._within(LABELS[name])])
             row = classes.setdefault(name, {"count": count, "intervals": {}})
             row[figure], row["intervals"][figure] = figures.pop(key), spans.pop(key)
         return {
-            "count": len(self._calls),
+            "count": _amount(self._weights),
             **figures,
             "intervals": spans,
             "classes": {name: row for name, row in classes.items() if row["count"]},

@@ -108,7 +108,8 @@ def mpp_of(row: Row, default: float | None) -> float | None:
 
 
 def origin_of(row: Row, default_slide: str = "") -> Origin:
-    parts = {"": None, "training": Part.TRAIN, "val": Part.VALIDATION, **{p: p for p in Part}}
+    parts: dict[str, Part | None] = {"": None, "training": Part.TRAIN, "val": Part.VALIDATION}
+    parts |= {each.value: each for each in Part}
     slide, patient, site, part = (
         "" if row.is_missing(key) else row[key] for key in ("slide", "patient", "site", "split")
     )

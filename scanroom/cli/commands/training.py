@@ -166,7 +166,8 @@ def evaluate(
         print_json(result)
         return
     for level, summary in levels.items():
-        print(f"\n{loaded.spec.name} on {level}, with 95% intervals")
+        unit = " (counts are mm²)" if level == "area" else ""
+        print(f"\n{loaded.spec.name} on {level}{unit}, with 95% intervals")
         _print_level(summary)
     for each in result["not_graded"]:
         print(f"Not graded, and not counted: {each['slide']}. {each['reason']}")
