@@ -57,7 +57,7 @@ def fill(settings: Settings, progress: Callable[[float], None]) -> None:
     database = Database.open(settings)
     drawings = list(_drawings())
     for seed, drawing in enumerate(drawings):
-        _take_in(settings, database, *_draw(settings, drawing, seed))
+        take_in(settings, database, *_draw(settings, drawing, seed))
         progress((seed + 1) / len(drawings))
     with database.write() as session:
         scans = session.scalars(select(Scan).order_by(Scan.id)).all()
@@ -98,7 +98,7 @@ def _draw(settings: Settings, drawing: _Drawing, seed: int) -> tuple[Folder, Pat
     )
 
 
-def _take_in(settings: Settings, database: Database, folder: Folder, path: Path) -> None:
+def take_in(settings: Settings, database: Database, folder: Folder, path: Path) -> None:
     """What the watcher and the workers would do, without the wait."""
     found = examine(path)
     assert isinstance(found, Complete), found

@@ -60,10 +60,11 @@ def grade_case(
     areas = sum(known, PatternAreas()) if len(known) == len(positive) else None
     scores = {reading.score for reading in positive} or {BENIGN}
     highest = max(scores, key=severity)
+    by_area = gleason_score(areas, specimen, rule_set) if areas else None
     return CaseGrade(
         highest=highest,
-        overall=highest if len(scores) == 1 else areas and gleason_score(areas, specimen, rule_set),
-        pattern_percent=areas and {p: shown_percent(v) for p, v in areas.percent.items()},
+        overall=highest if len(scores) == 1 else by_area,
+        pattern_percent={p: shown_percent(v) for p, v in areas.percent.items()} if areas else None,
         cores=_once_per_block([r.cores for r in block] for block in levels.values()),
         positive_cores=_once_per_block([r.positive_cores for r in b] for b in levels.values()),
     )

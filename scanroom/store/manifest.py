@@ -1,6 +1,6 @@
 """Manifests: tables that say which case each slide belongs to, before or after it arrives."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -83,18 +83,20 @@ def store(session: Session, entries: Sequence[Entry], visible: ColumnElement[boo
             arrived[scan_id] = key
     # An earlier "a.svs" would outrank the "a" that corrects it, and the other way round linger.
     stems = {_keys(key)[-1] for key in by_key} - by_key.keys()
-    for key in session.scalars(select(ManifestEntry.key)).all():
-        if key in stems or not by_key.keys().isdisjoint(_keys(key)):
-            session.execute(delete(ManifestEntry).filter_by(key=key))
+    kept = session.scalars(select(ManifestEntry.key))
+    outdated = [key for key in kept if key in stems or not by_key.keys().isdisjoint(_keys(key))]
+    for keys in _batches(outdated):
+        session.execute(delete(ManifestEntry).where(ManifestEntry.key.in_(keys)))
     session.execute(
         insert(ManifestEntry),
         [vars(e) | {"key": key, "case_key": caseless(e.case_name)} for key, e in by_key.items()],
     )
     rerun = 0
-    for scan_id, key in arrived.items():
-        scan = locked(session, Scan, scan_id)
-        if scan and _describe(scan, by_key[key]):
-            rerun += _run_again(session, scan)
+    for ids in _batches(list(arrived)):
+        these = select(Scan).where(Scan.id.in_(ids), Scan.erased_at.is_(None)).order_by(Scan.id)
+        for scan in session.scalars(these.with_for_update()).all():
+            if _describe(scan, by_key[arrived[scan.id]]):
+                rerun += _run_again(session, scan)
     placed = len(set(arrived.values()))
     cases = {caseless(entry.case_name) for entry in entries}
     return Imported(len(cases), placed, len(by_key) - placed, rerun)
@@ -150,6 +152,10 @@ def stop_awaiting(session: Session, scans: Collection[Scan]) -> None:
     for slides in awaited(session, scans).values():
         keys = [caseless(slide) for slide in slides]
         session.execute(delete(ManifestEntry).where(ManifestEntry.key.in_(keys)))
+
+
+def _batches(keys: Sequence[object]) -> Iterator[Sequence[object]]:
+    return (keys[start : start + 1000] for start in range(0, len(keys), 1000))
 
 
 def _keys(name: str) -> list[str]:

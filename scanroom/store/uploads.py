@@ -3,6 +3,9 @@
 import os
 import shutil
 import tempfile
+import time
+import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +22,8 @@ from scanroom.store.worklist import Request
 
 _SEVERAL_FILES = (".mrxs", ".dcm", ".vms", ".vmu")
 _MAX_NAME_BYTES = 255
+_STAGING = "incoming-"
+_ABANDONED_AFTER_S = 86400
 
 
 class Upload(Request):
@@ -40,15 +45,16 @@ def receive(
     if artifacts.free_disk_mb(settings) - size_bytes / 2**20 < settings.min_free_disk_mb:
         raise Outage(f"{name} does not fit on the disk. Free some space, then send it again.")
     settings.uploads.mkdir(exist_ok=True)
+    _clear_abandoned(settings)
     # A folder for each, so that two uploads under one name cannot overwrite each other.
-    staging = Path(tempfile.mkdtemp(prefix="incoming-", dir=settings.data))
+    staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=settings.data))
     try:
         with (staging / name).open("wb") as file:
             shutil.copyfileobj(body, file, 2**20)
             file.flush()
             os.fsync(file.fileno())
         _refuse_known(session, staging / name)
-        path = settings.uploads / staging.name.removeprefix("incoming-") / name
+        path = settings.uploads / staging.name.removeprefix(_STAGING) / name
         intake.announce(session, settings.upload_folder, path, stamp="")
         scan = session.get_one(File, intake.path_key(path)).scan
         if upload.case_name or upload.block or upload.specimen:
@@ -62,11 +68,19 @@ def receive(
     return scan
 
 
+def _clear_abandoned(settings: Settings) -> None:
+    """What a crash left half written belongs to no scan, so no erasure would find it."""
+    for folder in settings.data.glob(f"{_STAGING}*"):
+        with suppress(FileNotFoundError):
+            if time.time() - folder.stat().st_mtime > _ABANDONED_AFTER_S:
+                shutil.rmtree(folder)
+
+
 def _checked_name(given: str) -> str:
     from scanroom.slides import SLIDE_SUFFIXES
 
     name = given.replace("\\", "/").rpartition("/")[2].strip()
-    if not name.isprintable() or name.startswith((".", "~")):
+    if name.startswith((".", "~")) or any(unicodedata.category(c) == "Cc" for c in name):
         raise ScanroomError(f"{name[:60]!r} cannot be a slide's name. Rename the file.")
     if len(name.encode()) > _MAX_NAME_BYTES:
         raise ScanroomError(f"{name[:60]}…: the name is too long. Rename the file.")

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import ColumnElement, Select, and_, exists, func, or_, select
+from sqlalchemy import ColumnElement, Select, and_, exists, func, literal, or_, select, union_all
 from sqlalchemy.orm import Session, aliased
 
 from scanroom.config import State
@@ -167,7 +167,13 @@ def count(session: Session, query: Query, visible: Condition) -> int:
 def open_counts(session: Session, visible: Condition) -> dict[View, int]:
     """How many slides are under way, and how many need a person."""
     views = (View.ACTIVE, *NEEDS_A_PERSON)
-    return {view: count(session, Query(view=view), visible) for view in views}
+    # One statement, because each works out afresh what is hidden from a study's reader.
+    listed = union_all(
+        *(select(literal(view.value).label("view"), Scan.id).where(VIEWS[view]) for view in views)
+    ).subquery()
+    counted = select(listed.c.view, func.count()).join(Scan, Scan.id == listed.c.id).where(visible)
+    found = session.execute(counted.group_by(listed.c.view))
+    return dict.fromkeys(views, 0) | {View(view): number for view, number in found}
 
 
 def replaced(session: Session, scans: Sequence[Scan]) -> set[int]:
@@ -176,12 +182,7 @@ def replaced(session: Session, scans: Sequence[Scan]) -> set[int]:
 
 
 def scanners(session: Session, visible: Condition) -> list[str]:
-    """It hops along the index, where DISTINCT would read all of it."""
-    found = [""]
-    following = select(Scan.scanner).where(visible).order_by(Scan.scanner).limit(1)
-    while scanner := session.scalar(following.where(Scan.scanner > found[-1])):
-        found.append(scanner)
-    return found[1:]
+    return sorted(session.scalars(select(Scan.scanner).where(visible).distinct()))
 
 
 def set_archived(session: Session, scan: Scan, archived: bool = True) -> None:

@@ -15,6 +15,7 @@ from scanroom.app.views import slide as slide_page
 from scanroom.app.views.api import openapi
 from scanroom.app.views.api.openapi import described
 from scanroom.store import alarms, cases, manifest, records, uploads, worklist
+from scanroom.store.alarms import Alarm, Queue
 from scanroom.store.records import Record, Slide, SlideDetail
 from scanroom.store.tables.scans import Scan
 
@@ -40,8 +41,8 @@ class Manifest(Record):
 
 class Status(Record):
     status: Literal["ok", "warning", "alarm"]
-    alarms: list[alarms.Alarm]
-    queues: list[alarms.Queue]
+    alarms: list[Alarm]
+    queues: list[Queue]
     slides: dict[worklist.View, int]
     """How many are under way, and on each list that needs a person."""
 
