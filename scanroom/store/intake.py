@@ -95,7 +95,7 @@ def admit(session: Session, folder: Folder, path: Path, stamp: str, content: Con
     arrived.content_id, arrived.size_bytes = content.id, content.size_bytes
     if not arrived.erased_at:
         _name(session, arrived, content.files[0], folder)
-        arrived.finished_at = None
+        arrived.finished_at = arrived.archived_at = None
         ledger.submit_slide(session, arrived)
         _take_over_companions(session, arrived, content)
 

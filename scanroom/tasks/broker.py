@@ -44,7 +44,7 @@ def message_count(app: Celery, queue: str) -> int:
 
 def _sqlite(settings: Settings) -> dict[str, object]:
     transport = "scanroom.tasks.sqlite_broker:Transport"
-    return {"broker_url": f"{transport}+sqlite:///{quote(str(settings.broker_file))}"}
+    return {**_at(f"sqlite:///{quote(str(settings.broker_file))}"), "broker_transport": transport}
 
 
 def _redis(url: str) -> dict[str, object]:
@@ -58,4 +58,9 @@ def _redis(url: str) -> dict[str, object]:
         "socket_timeout": 10,
         "socket_keepalive": True,
     }
-    return {"broker_url": url, "broker_transport_options": options}
+    return {**_at(url), "broker_transport_options": options}
+
+
+def _at(url: str) -> dict[str, str]:
+    """Unlike broker_url, these do not yield to another program's CELERY_BROKER_URL."""
+    return {"broker_read_url": url, "broker_write_url": url}

@@ -4,12 +4,13 @@ import os
 import socket
 import threading
 import time
+import warnings
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
 from celery import shared_task, signals
-from celery.exceptions import Ignore
+from celery.exceptions import Ignore, SecurityWarning
 
 from scanroom.config.logs import start_logging
 from scanroom.config.settings import Settings, load_settings
@@ -25,6 +26,8 @@ from scanroom.tasks.pulse import start_pulse
 def work(settings: Settings) -> None:
     """Serve the post that the environment names, until the process is ended."""
     post = Post.from_environment()
+    # Its advice for root, to pass --uid, is for an option that `scanroom` does not have.
+    warnings.simplefilter("ignore", SecurityWarning)
     celery_app(settings).Worker(
         hostname=f"{post.queue}@{socket.gethostname()}",
         queues=[post.queue],

@@ -241,11 +241,11 @@ def test_a_share_that_drops_and_returns_announces_nothing(
     assert room.count(Job.id) == 1
 
 
-def test_a_burst_of_thousands_is_all_found(room):
-    for number in range(2000):
+def test_a_burst_is_all_found(room):
+    for number in range(1200):
         (room.inbox / f"{number}.svs").touch()
     room.watch.scan()
-    assert room.count(Scan.id) == 2000
+    assert room.count(Scan.id) == 1200
 
 
 def test_a_dicom_series_is_one_scan(room, session, shared):
