@@ -19,6 +19,9 @@ BENIGN_COVERAGE = 0.9
 SPECK_MM2 = 25e-6
 """Less than one nucleus. What an eraser leaves of a pattern must not keep it in the score."""
 
+EASILY_MISSED_MM2 = 0.002
+"""About one small gland: enough to change a biopsy's score, yet not seen at low power."""
+
 _CLASSES = {one.key: one for one in TissueClass} | {"benign": TissueClass.NORMAL}
 
 
@@ -59,6 +62,11 @@ def score_regions(
             return RegionScore(None, notes or ["Label a region with a pattern to get a score."])
         if not tissue_mm2 or labelled_mm2 < BENIGN_COVERAGE * tissue_mm2:
             return RegionScore(None, ["No tumour so far, but some tissue is unlabelled.", *notes])
+    notes += [
+        f"Pattern {pattern} covers under {EASILY_MISSED_MM2} mm². Filter the list to find it."
+        for pattern, area_mm2 in scoring.areas.mm2.items()
+        if mpp and 0 < area_mm2 < EASILY_MISSED_MM2
+    ]
     grade = scoring.summary()
     if not tissue_mm2:
         grade["tumour_percent"] = None

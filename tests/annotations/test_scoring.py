@@ -30,6 +30,12 @@ def test_a_speck_left_by_the_eraser_is_no_pattern():
     assert score(square(0, 0, 1000, "G3"), square(0, 0, 2, "G5")).grade["score"] == "3+3"
 
 
+def test_a_pattern_too_small_to_see_at_low_power_is_pointed_out():
+    scored = score(square(0, 0, 1000, "G3"), square(0, 0, 20, "G5"))
+    assert scored.grade["score"] == "3+5"
+    assert scored.notes[0].startswith("Pattern 5 covers under")
+
+
 def test_notes_hide_nothing_but_excluded_areas_do():
     tumour = square(0, 0, 1000, "G3")
     assert score(tumour, square(0, 0, 500, "nerve")).grade["tumour_percent"] == 25

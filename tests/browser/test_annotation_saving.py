@@ -78,6 +78,7 @@ def test_two_pathologists_overlay_compare_and_extract(open_board, annotatable, d
     page = ada.page
     page.get_by_role("tab", name="Layers").click()
     page.get_by_role("checkbox", name="ben").check()
+    ada.wait_for_ink((1000, 400))
     dice = page.locator("#agreement tbody td").last
     assert float(dice.inner_text()) == pytest.approx(0.5, abs=0.02)
     page.get_by_role("button", name="Extract consensus").click()

@@ -1,8 +1,10 @@
 import math
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.fixtures.annotations import fill_layer, ring_with_island, square
 from tests.fixtures.browser import TABLET
 from tests.fixtures.drawing import corners
 
@@ -22,6 +24,8 @@ def test_every_tool_draws_what_the_hand_did(open_board, annotatable):
     board.drag(*corners(200, 200, 200))
     (ring,) = board.saved()
     assert len(ring.geometry.interiors) == 1
+    board.wait_for_ink((150, 300))
+    board.wait_for_ink((300, 300), present=False)
     assert [ring.geometry.area] == about(400**2 - 200**2)
 
     board.press("p")
@@ -123,11 +127,32 @@ def test_many_regions_are_labelled_at_once_and_the_score_follows(
     expect(row).to_have_class("hovered")
     row.get_by_role("button", name="Hide").click()
     board.click((1500, 600))
+    board.wait_for_ink((1500, 600), present=False)
     expect(page.locator("#region-count")).to_have_text("3 regions")
 
     page.get_by_role("tab", name="History").click()
     page.locator("#history li", has_text="deleted").get_by_role("button", name="Restore").click()
     assert len(board.saved()) == 4
+
+
+def test_regions_are_merged_filled_split_and_reviewed_by_key(
+    open_board, annotatable, database, session_cookie
+):
+    user, *_ = session_cookie("pathologist", username="ada")
+    suggested = [replace(ring_with_island(), suggested=True), square(500, 0, 50, suggested=True)]
+    fill_layer(database, annotatable, user, suggested, "model")
+    board = open_board(annotatable)
+    board.page.select_option("#region-filter", "unchecked")
+    board.press("n", "a")
+    assert [region.suggested for region in board.saved()] == [True, False]
+    board.press("n", "Shift+H")
+    assert board.areas() == [10_000, 2500]
+    board.page.select_option("#region-filter", "")
+    board.press("Control+a", "m")
+    assert board.areas() == [12_500]
+    board.press("Shift+M")
+    assert sorted(board.areas()) == [2500, 10_000]
+    assert board.labels() == ["Gleason 4"] * 2
 
 
 def test_fingers_draw_and_pinch_and_give_way_to_a_pen(open_board, annotatable):
@@ -165,3 +190,13 @@ def test_fingers_draw_and_pinch_and_give_way_to_a_pen(open_board, annotatable):
     touch([(x, y)], [(x + 60, y)], [(x + 60, y + 60)])
     assert board.on_screen((0, 0)) != origin
     assert board.areas() == about(400**2, 300**2)
+
+    board.page.get_by_role("button", name="Select", exact=True).tap()
+    ((x, y),) = board.on_screen((800, 500))
+    device.send(
+        "Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]}
+    )
+    board.expect("#region-menu", "Label 1 region")
+    device.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    board.page.get_by_role("menuitem", name="Gleason 5").tap()
+    assert board.labels() == ["Gleason 5", "unknown"]

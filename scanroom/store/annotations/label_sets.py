@@ -79,7 +79,7 @@ def save_label_set(
     for label in labels:
         if names.count(label.name.casefold()) > 1:
             raise ScanroomError(f"{label.name} is listed twice. Remove one.")
-        _check_meaning_is_shared(label, others)
+        _check_same_everywhere(label, others)
     row = session.scalar(select(LabelSet).where(LabelSet.name == replaces)) or LabelSet()
     row.name, row.labels = name, [asdict(label) for label in labels]
     session.add(row)
@@ -111,12 +111,13 @@ def _checked(label: Label) -> Label:
     return Label(name, label.colour.lower(), label.meaning or spelled)
 
 
-def _check_meaning_is_shared(label: Label, others: dict[str, Sequence[Label]]) -> None:
-    """A region holds only its label's name, so one name must mean one thing."""
+def _check_same_everywhere(label: Label, others: dict[str, Sequence[Label]]) -> None:
+    """A region holds only its label's name, so one name has one meaning and one colour."""
     for title, labels in others.items():
         for other in labels:
-            if other.name.casefold() == label.name.casefold() and other.meaning != label.meaning:
+            same_name = other.name.casefold() == label.name.casefold()
+            if same_name and (other.meaning, other.colour) != (label.meaning, label.colour):
                 raise ScanroomError(
-                    f"{label.name} counts as {other.meaning or 'nothing'} in the set {title}. "
-                    "Let it count as the same here, or rename it."
+                    f"{label.name} counts as {other.meaning or 'nothing'} in the set {title}, "
+                    f"and has the colour {other.colour}. Make it the same here, or rename it."
                 )

@@ -16,6 +16,7 @@ from scanroom.annotations import (
     write_mask,
 )
 from scanroom.annotations.frame import Frame, read_frame
+from scanroom.annotations.labels import SUSPICIOUS, meaning_of
 from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
 from scanroom.store.annotations import edits
@@ -65,7 +66,7 @@ def adopt_model_regions(
         raise ScanroomError(f"{scan.name} has not been graded, so the model has no regions for it.")
     regions = [
         replace(region, label=built_in_name(region.label), suggested=True, attributes=_kept(region))
-        for region in read_annotations(path)
+        for region in sorted(read_annotations(path), key=_importance)
     ]
     layer = layer_to_edit(session, scan.id, owner_id)
     removed = edits.delete_regions(session, layer, suggested=True)
@@ -105,6 +106,11 @@ def export_layer(
     mask = io.BytesIO()
     write_mask(mask, regions, scan.name, size_px=frame.size_px)
     return mask.getvalue()
+
+
+def _importance(region: Region) -> tuple[bool, float]:
+    """The page lists the newest region first, so the largest tumour is added last."""
+    return meaning_of(region.label) in ("G3", "G4", "G5", SUSPICIOUS), region.geometry.area
 
 
 def _kept(region: Region) -> dict[str, str]:

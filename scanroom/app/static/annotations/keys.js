@@ -2,7 +2,7 @@
 
 import { byId, element } from "./dom.js";
 
-const FIELD = "dialog, [role=menu], textarea, select, input:not([type=checkbox], [type=range], [type=file])";
+const FIELD = "dialog, [role=menu], textarea, input:not([type=checkbox], [type=range], [type=file])";
 
 /** Such as "Ctrl+Shift+Z". Digits go by position, since some layouts need Shift for them. */
 function chordOf(event) {

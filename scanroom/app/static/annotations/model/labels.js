@@ -23,6 +23,12 @@ export class Labels {
     return Boolean(this.#known.get(name)?.meaning);
   }
 
+  /** A darker shade for outlines, since yellow alone is lost on eosin. */
+  edge(name) {
+    const packed = Number.parseInt(this.colour(name).slice(1), 16);
+    return `rgb(${[16, 8, 0].map((shift) => Math.round(((packed >> shift) & 255) * 0.7)).join(" ")})`;
+  }
+
   colour(name) {
     if (name === UNKNOWN) return UNKNOWN_COLOUR;
     const hash = () => [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 9973, 0);

@@ -8,7 +8,7 @@ import { counted } from "../units.js";
 import { bringIn, note } from "./transfer.js";
 
 const CONSENSUS = 0;
-const DASHES = [[10, 6], [0.1, 6], [18, 5, 2, 5], [4, 9], [24, 8], [8, 4, 8, 14]];
+const DASHES = [[8, 8], [0.1, 7], [16, 7, 0.1, 7], [3, 12], [24, 9], [6, 6, 6, 16]];
 
 export class Layers {
   #listed = [];

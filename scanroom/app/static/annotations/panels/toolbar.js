@@ -8,10 +8,12 @@ export class Toolbar {
   constructor({ editor, stage, pointer, brushSize }, tools) {
     Object.assign(this, { editor, stage, pointer, brushSize, tools });
     for (const button of this.#buttons) button.addEventListener("click", () => this.#take(button));
-    byId("fill").addEventListener("input", ({ target }) => {
-      stage.opacity = target.valueAsNumber;
+    const fill = () => {
+      stage.opacity = byId("fill").valueAsNumber;
       stage.repaint();
-    });
+    };
+    byId("fill").addEventListener("input", fill);
+    fill();
     this.#take(this.#buttons[0]);
   }
 

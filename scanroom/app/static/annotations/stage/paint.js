@@ -86,8 +86,8 @@ export function paintTile(context, box, px, { editor, labels, overlays, opacity 
     if (path && isArea(region.geometry)) context.fill(path, "evenodd");
   };
   const outline = ({ region, path }, width) => {
-    if (path) return stroke(context, path, labels.colour(region.label), width * px);
-    context.fillStyle = labels.colour(region.label);
+    if (path) return stroke(context, path, labels.edge(region.label), width * px);
+    context.fillStyle = labels.edge(region.label);
     context.fillRect(region.box[0], region.box[1], SPECK_PX * px, SPECK_PX * px);
   };
   if (opacity) {
@@ -101,16 +101,17 @@ export function paintTile(context, box, px, { editor, labels, overlays, opacity 
     context.globalAlpha = 1;
   }
   for (const shape of own) outline(shape, shape.region.suggested ? 1 : 2);
+  context.lineCap = "round";
   for (const { dash, shapes } of others) {
     context.setLineDash(dash.map((length) => length * px));
     for (const shape of shapes) {
-      if (shape.path) stroke(context, shape.path, INK, 4 * px);
-      outline(shape, 2.5);
+      if (shape.path) emphasise(context, shape.path, px, labels.colour(shape.region.label));
+      else outline(shape);
     }
   }
   context.setLineDash([]);
   for (const { region, path } of own) {
-    if (path && editor.selection.has(region.key)) emphasise(context, path, px, labels.colour(region.label));
+    if (path && editor.selection.has(region.key)) emphasise(context, path, px);
   }
   return true;
 }

@@ -12,7 +12,7 @@ export class Stage {
   canvas = document.createElement("canvas");
   /** Colleagues' layers by owner, each {layer, dash}. */
   overlays = new Map();
-  opacity = 0.3;
+  opacity = 0;
   blank = false;
   /** A version that is not in the layer, such as one from the history. */
   ghost = null;
