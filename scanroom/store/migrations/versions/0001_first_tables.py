@@ -637,6 +637,56 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_learning_slides_scan_id"), ["scan_id"], unique=False)
 
     op.create_table(
+        "overrides",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("scan_id", sa.Integer(), nullable=False),
+        sa.Column("result_id", sa.Integer(), nullable=False),
+        sa.Column("user_id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["result_id"], ["results.id"], name=op.f("fk_overrides_result_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_overrides_scan_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(["user_id"], ["users.id"], name=op.f("fk_overrides_user_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_overrides")),
+        sqlite_autoincrement=True,
+    )
+    with op.batch_alter_table("overrides", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_overrides_result_id"), ["result_id"], unique=False)
+        batch_op.create_index(batch_op.f("ix_overrides_scan_id"), ["scan_id"], unique=False)
+
+    op.create_table(
+        "qc_figures",
+        sa.Column("scan_id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("result_id", sa.Integer(), nullable=False),
+        sa.Column("scanner", sa.Text(), nullable=False),
+        sa.Column("verdict", sa.Text(), nullable=False),
+        sa.Column("usable_percent", sa.Double(), nullable=False),
+        sa.Column("focus", sa.Double(), nullable=True),
+        sa.Column("contrast_od", sa.Double(), nullable=True),
+        sa.Column("stain_od", sa.Double(), nullable=True),
+        sa.Column("red", sa.Double(), nullable=False),
+        sa.Column("green", sa.Double(), nullable=False),
+        sa.Column("blue", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["result_id"], ["results.id"], name=op.f("fk_qc_figures_result_id"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["scan_id"], ["scans.id"], name=op.f("fk_qc_figures_scan_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("scan_id", name=op.f("pk_qc_figures")),
+    )
+    with op.batch_alter_table("qc_figures", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_qc_figures_result_id"), ["result_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_qc_figures_scanner_scan_id"), ["scanner", "scan_id"], unique=False
+        )
+
+    op.create_table(
         "sign_offs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("scan_id", sa.Integer(), nullable=False),
