@@ -111,16 +111,27 @@ def _reading_order(pieces: Sequence[Piece]) -> tuple[float, float]:
 
 
 def _mend(pieces: Sequence[Piece]) -> list[list[Piece]]:
-    """Join pieces that lie tip to tip across a short gap: a core that broke."""
+    """Join pieces that lie tip to tip across a short gap: a core that broke.
+
+    Sections of one core may be mounted tip to tip too. The narrowest gaps are closed first, so by
+    the time that two sections meet, each is whole and they can be seen to be alike.
+    """
     tips = [piece.tips() for piece in pieces]
     tree = shapely.STRtree([piece.outline for piece in pieces])
-    group = np.arange(len(pieces))
-    for a, b in tree.query(tree.geometries, "dwithin", distance=_BREAK_UM).T:
-        facing = a < b and any(_facing(*one, *other) for one, other in product(tips[a], tips[b]))
-        # Sections of one core may be mounted tip to tip too.
-        if facing and _overlap(_upright(pieces[a].outline), _upright(pieces[b].outline)) < _TWINS:
-            group[group == group[b]] = group[a]
-    return [[pieces[i] for i in np.flatnonzero(group == g).tolist()] for g in np.unique(group)]
+    near = tree.query(tree.geometries, "dwithin", distance=_BREAK_UM)
+    groups = [[number] for number in range(len(pieces))]
+
+    def shape(group: list[int]) -> BaseGeometry:
+        return _upright(shapely.MultiPolygon([pieces[number].outline for number in group]))
+
+    for a, b in near.T[shapely.distance(*tree.geometries[near]).argsort()].tolist():
+        apart = a < b and groups[a] is not groups[b]
+        facing = apart and any(_facing(*one, *other) for one, other in product(tips[a], tips[b]))
+        if facing and _overlap(shape(groups[a]), shape(groups[b])) < _TWINS:
+            joined = sorted(groups[a] + groups[b])
+            for number in joined:
+                groups[number] = joined
+    return [[pieces[n] for n in group] for first, group in enumerate(groups) if group[0] == first]
 
 
 def _facing(tip: Points, direction: Points, other_tip: Points, other_direction: Points) -> bool:

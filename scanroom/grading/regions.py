@@ -19,6 +19,9 @@ from scanroom.slides import Mask
 UNASSESSED, GLASS = len(TissueClass), len(TissueClass) + 1
 _FINE_UM = 10
 _MAX_MAP_PX = 12_000_000
+_SPECK_UM2 = 1000
+_SIDES = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+_SMOOTHING_STEPS = (0.6, 0.6, -0.5) * 4
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,29 @@ def class_map(boxes: BoxMap, tissue: Mask, assessed: Mask) -> ClassMap:
             np.maximum(best, share, out=best)
     codes[coverage(assessed, um_per_px, shape) < 128] = UNASSESSED
     codes[coverage(tissue, um_per_px, shape) < 128] = GLASS
+    _absorb_specks(codes, _SPECK_UM2 / um_per_px**2)
     return ClassMap(codes, um_per_px)
+
+
+def _absorb_specks(codes: NDArray[np.uint8], speck_px: float) -> None:
+    """Trimming leaves crumbs too small to see, yet one of them would keep its pattern in a score.
+
+    Each goes to the tissue beside it, or else to glass. What was not assessed stays as it is.
+    """
+    specks = []
+    for label in TissueClass:
+        where = (codes == label).view(np.uint8)
+        _, numbered, stats, _ = cv2.connectedComponentsWithStats(where, connectivity=4)
+        for number in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] < speck_px) + 1:
+            x, y, width, height, _ = stats[number]
+            near = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
+            specks.append((near, numbered[near] == number))
+    for near, speck in specks:
+        codes[near][speck] = GLASS
+    for near, speck in specks:
+        around = codes[near][cv2.dilate(speck.view(np.uint8), _SIDES) > 0]
+        if (beside := around[around != GLASS]).size:
+            codes[near][speck] = np.bincount(beside).argmax()
 
 
 def trace_regions(
@@ -92,11 +117,33 @@ def trace(classes: ClassMap) -> tuple[NDArray[Any], NDArray[np.uint8]]:
     faces = shapely.get_parts(shapely.polygonize(np.asarray(shapely.linestrings(borders))))
     x, y = shapely.get_coordinates(shapely.point_on_surface(faces)).astype(int).T
     codes = classes.codes[y, x]
-    faces = shapely.transform(faces[codes != GLASS], lambda xy: xy * classes.um_per_px)
-    # Simplified together, neighbours keep their shared border and lose the pixels' steps.
+    faces, codes = faces[codes != GLASS], codes[codes != GLASS]
     if len(faces):
-        faces = shapely.coverage_simplify(faces, 1.5 * classes.um_per_px)
-    return faces, codes[codes != GLASS]
+        # Simplified together, neighbours keep their shared border.
+        faces = shapely.coverage_simplify(_smoothed(faces), 0.7)
+    return shapely.transform(faces, lambda xy: xy * classes.um_per_px), codes
+
+
+def _smoothed(faces: NDArray[Any]) -> NDArray[Any]:
+    """Draw each pixel's corner towards its neighbours along the border, to lose the steps.
+
+    A corner moves as one for all faces that share it, and by under half a pixel, so no border can
+    cross another. The backward steps undo the shrinking that smoothing causes.
+    """
+    faces = shapely.segmentize(faces, 1)
+    xy, ring = shapely.get_coordinates(shapely.get_rings(faces), return_index=True)
+    xy = xy.round()
+    _, first, corner = np.unique(xy @ [1, xy.max() + 1], return_index=True, return_inverse=True)
+    joined = ring[1:] == ring[:-1]
+    edges = corner[:-1][joined], corner[1:][joined]
+    ends, others = np.concatenate(edges), np.concatenate(edges[::-1])
+    degree, home = np.bincount(ends), xy[first].T
+    moved = home.copy()
+    for step in _SMOOTHING_STEPS:
+        for axis in moved:
+            axis += step * (np.bincount(ends, axis[others]) / degree - axis)
+    moved = home + 0.45 * np.tanh((moved - home) / 0.35)
+    return np.asarray(shapely.set_coordinates(faces, moved.T[corner]))
 
 
 def _borders(padded: NDArray[np.uint8]) -> NDArray[np.float64]:

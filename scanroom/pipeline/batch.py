@@ -13,7 +13,8 @@ from scanroom.config import RuleSet, Specimen, State
 from scanroom.errors import ScanroomError, SlideHeld
 from scanroom.grading.windows import Progress
 from scanroom.pipeline.request import Request, readable
-from scanroom.pipeline.stages import REGIONS, REPORT, RESULT, THUMBNAIL, run_stages
+from scanroom.pipeline.stages import REGIONS, REPORT, RESULT, run_stages
+from scanroom.report.slide import PLAIN_THUMBNAIL, THUMBNAIL
 from scanroom.sheets import csv_bytes
 from scanroom.slides import check_complete
 
@@ -162,7 +163,8 @@ class Batch:
 def is_output(path: Path) -> bool:
     """Whether this is a picture from an earlier run, which a search for slides would also find."""
     folder = path.parent.parent if path.parent.name == _HEATMAPS else path.parent
-    return (path.name == THUMBNAIL or folder != path.parent) and (folder / RESULT).is_file()
+    ours = path.name in (THUMBNAIL, PLAIN_THUMBNAIL) or folder != path.parent
+    return ours and (folder / RESULT).is_file()
 
 
 def _content_id_in(folder: Path) -> object:
@@ -184,7 +186,7 @@ def _keep(work: Path, folder: Path) -> None:
         entry for path in work.glob("*/overlays.json") for entry in json.loads(path.read_bytes())
     ]
     (heatmaps / "overlays.json").write_text(json.dumps(listed, indent=2), encoding="utf-8")
-    for name in (THUMBNAIL, REGIONS, REPORT, RESULT):
+    for name in (THUMBNAIL, PLAIN_THUMBNAIL, REGIONS, REPORT, RESULT):
         (work / name).replace(folder / name)
 
 

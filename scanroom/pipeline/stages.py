@@ -17,10 +17,10 @@ from scanroom.qc import QcResult, Verdict, assess
 from scanroom.report import slide_pdf
 from scanroom.report.geojson import write_regions
 from scanroom.report.overlays import load_classes, write_grade_overlays
-from scanroom.report.thumbnail import draw_thumbnail
+from scanroom.report.thumbnail import write_thumbnails
 from scanroom.slides import Slide, content_id
 
-RESULT, REPORT, REGIONS, THUMBNAIL = "result.json", "report.pdf", "regions.geojson", "thumbnail.jpg"
+RESULT, REPORT, REGIONS = "result.json", "report.pdf", "regions.geojson"
 _QC_STAGE, _GRADE_STAGE = "stage.json", "grade.json"
 _QC_SHARE = 0.25
 
@@ -74,12 +74,12 @@ def grade(request: Request, slide: Slide, qc: QcResult, progress: Progress) -> S
 
 
 def run_report(request: Request, qc_dir: Path, grade_dir: Path, out: Path) -> dict[str, Any]:
-    """Write result.json, report.pdf, regions.geojson and thumbnail.jpg, and return the first."""
+    """Write result.json, report.pdf, regions.geojson and the thumbnails, and return the first."""
     qc, graded = QcResult.load(qc_dir), _read(grade_dir / _GRADE_STAGE)
     with request.open() as slide:
         info = slide.info
         classes = load_classes(grade_dir) if graded["grade"] else None
-        thumbnail, box_um = draw_thumbnail(slide, qc.tissue, qc.usable, classes)
+        box_um = write_thumbnails(out, slide, qc.tissue, qc.usable, classes)
     result = {
         "slide": {
             "name": request.title,
@@ -106,8 +106,7 @@ def run_report(request: Request, qc_dir: Path, grade_dir: Path, out: Path) -> di
             "notice": RESEARCH_NOTICE,
         },
     }
-    (out / THUMBNAIL).write_bytes(thumbnail)
-    (out / REPORT).write_bytes(slide_pdf(result, thumbnail))
+    (out / REPORT).write_bytes(slide_pdf(result, out))
     shutil.copyfile(grade_dir / REGIONS, out / REGIONS)
     _write(out / RESULT, result)
     return result

@@ -1,5 +1,7 @@
 """The tissue at a glance, with tumour and what was not assessed tinted and outlined."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -7,18 +9,19 @@ from numpy.typing import NDArray
 from scanroom.grading.classes import TUMOUR_CLASSES, rgb
 from scanroom.grading.regions import GLASS, UNASSESSED, ClassMap
 from scanroom.report.overlays import LOOKS, SUSPECTED
+from scanroom.report.slide import PLAIN_THUMBNAIL, THUMBNAIL
 from scanroom.slides import Mask, Slide
 
 _LONG_SIDE_PX = 1600
 _MAX_PIXELS = 1_200_000
 _MARGIN = 0.03
-_TINT = 0.5
+_TINT = 0.45
 
 
-def draw_thumbnail(
-    slide: Slide, tissue: Mask, usable: Mask, classes: ClassMap | None
-) -> tuple[bytes, list[float]]:
-    """A JPEG, and the part of the slide that it shows as x, y, width and height in µm.
+def write_thumbnails(
+    folder: Path, slide: Slide, tissue: Mask, usable: Mask, classes: ClassMap | None
+) -> list[float]:
+    """One plain and one marked. Gives the part that they show, as x, y, width and height in µm.
 
     Benign tissue is left as it is, so that the reader can see it. With no `classes`, only the
     tissue that QC found unusable is marked.
@@ -27,6 +30,7 @@ def draw_thumbnail(
     um_per_px = max(max(width, height) / _LONG_SIDE_PX, (width * height / _MAX_PIXELS) ** 0.5)
     size = max(round(width / um_per_px), 1), max(round(height / um_per_px), 1)
     image = slide.read(x, y, *size, um_per_px)
+    _save(folder / PLAIN_THUMBNAIL, image)
     if classes is None:
         unusable = np.where(tissue.pixels & ~usable.pixels, np.uint8(UNASSESSED), np.uint8(GLASS))
         classes = ClassMap(unusable, tissue.um_per_px)
@@ -39,10 +43,13 @@ def draw_thumbnail(
             flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
             share = cv2.warpAffine(where * np.uint8(255), to_map, size, flags=flags)
             _mark(image, share >= 128, rgb(LOOKS[code].colour))
-    jpeg = cv2.imencode(
-        ".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 88)
-    )
-    return jpeg[1].tobytes(), [round(um, 1) for um in (x, y, width, height)]
+    _save(folder / THUMBNAIL, image)
+    return [round(um, 1) for um in (x, y, width, height)]
+
+
+def _save(path: Path, image: NDArray[np.uint8]) -> None:
+    bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    path.write_bytes(cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 88))[1].tobytes())
 
 
 def _mark(image: NDArray[np.uint8], where: NDArray[np.bool_], colour: tuple[int, int, int]) -> None:

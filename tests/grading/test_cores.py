@@ -62,6 +62,13 @@ def test_serial_sections_count_once_and_the_worst_stands_for_them():
     assert "serial sections" in found["cores_note"]
 
 
+def test_broken_sections_mounted_tip_to_tip_are_not_one_long_core():
+    spans = [(1, 4), (4.2, 5.5), (6.1, 9.1), (9.3, 10.6)]
+    found = measure([core((start, 2), (end, 2)) for start, end in spans])
+    assert [c["length_mm"] for c in found["cores"]] == pytest.approx([4.3, 4.3], abs=0.15)
+    assert found["core_count"] == 1
+
+
 def test_different_cores_are_counted_apart_but_never_silently():
     found = measure([core((1, 2), (13, 2)), core((1, 3), (9, 3))], shapely.box(0, 0, 3000, 2400))
     assert (found["core_count"], found["positive_cores"]) == (2, 1)

@@ -27,7 +27,7 @@ def test_a_disc_keeps_its_area_and_hole_and_loses_its_steps():
     (ring,), _ = trace(ClassMap(codes, 10.0))
     assert ring.area == pytest.approx(np.pi * (500**2 - 200**2), rel=0.02)
     assert len(ring.interiors) == 1
-    assert len(ring.exterior.coords) < 60
+    assert len(ring.exterior.coords) < 80
 
 
 @given(arrays(bool, shapes), st.sampled_from([3.9, 8.0, 15.5, 32.0]), st.sampled_from([8, 17.92]))

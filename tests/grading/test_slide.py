@@ -50,6 +50,11 @@ def test_a_core_narrower_than_a_window_and_on_the_slides_edge_is_covered(canvas,
     assert grade.scoring.assessed_mm2 == pytest.approx(4.096 * 0.064, rel=0.1)
 
 
+def test_a_crumb_too_small_to_see_is_no_region(core, paint_model):
+    grade = core.paint("G5", 2000, 1600, 24, 24).grade(paint_model)
+    assert [region.label for region in grade.regions] == [TissueClass.STROMA]
+
+
 def test_glass_is_not_shown_to_the_network(core, paint_model):
     from dataclasses import replace
 

@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-from scanroom.qc import assess
 
 import scanroom
 from scanroom.errors import ScanroomError, SlideHeld
 from scanroom.grading.runners import load_model
 from scanroom.grading.slide import grade_slide
+from scanroom.qc import assess
 from scanroom.slides import open_slide
 from scanroom.slides.synthetic import write_slide
 
@@ -56,18 +56,18 @@ def test_other_stains_and_coarse_scans_are_not_graded_even_on_request(shared, fi
 
 
 def test_lost_tiles_are_not_assessed_and_keep_a_slide_from_plain_benign(tmp_path, always):
-    path = write_slide(tmp_path / "a.tiff", seed=1, width_px=4096, mpp=2.0)
+    path = write_slide(tmp_path / "a.tiff", seed=1, width_px=4096)
     model = always("stroma")
     assert scanroom.process(path, model=model)["grade"]["needs_review"] == []
     with tifffile.TiffFile(path) as tiff:
         page = tiff.pages[0]
-        middles = [page.dataoffsets[i] + page.databytecounts[i] // 2 for i in (20, 23, 26)]
+        middles = [page.dataoffsets[i] + page.databytecounts[i] // 2 for i in (19, 21, 23, 25, 27)]
     with path.open("r+b") as file:
         for middle in middles:
             file.seek(middle)
             file.write(b"\xff\xd9" * 8)
     grade = scanroom.process(path, model=model, ignore_qc_verdict=True)["grade"]
-    assert grade["not_assessed_mm2"] > 0.4
+    assert grade["not_assessed_mm2"] > 0.1
     assert any("may hold cancer" in reason for reason in grade["needs_review"])
 
 

@@ -38,7 +38,7 @@ def result(folder):
 @pytest.fixture
 def printed(folder):
     def text(result, sign_off=None):
-        document = slide_pdf(result, (folder / "thumbnail.jpg").read_bytes(), sign_off)
+        document = slide_pdf(result, folder, sign_off)
         (page,) = PdfReader(io.BytesIO(document)).pages
         return " ".join(page.extract_text().split())
 

@@ -161,7 +161,7 @@ def _as_html(markdown: str) -> Markup:
     for token in tokens:
         token.attrs.pop("style", None)
         if token.type.startswith("heading"):
-            token.tag, token.attrs["class"] = "h3", "h6 mt-3"
+            token.tag, token.attrs["class"] = "h3", "h6 fw-bold mt-3"
         elif token.type == "table_open":
             token.attrs["class"] = "table table-sm w-auto mb-3"
     return Markup(parser.renderer.render(tokens, parser.options, {}))

@@ -5,8 +5,13 @@
   "slide", "qc", "grade", "provenance", "sign_off",
 ).map(key => data.at(key))
 #let patterns = ("3", "4", "5")
-#let listed-foci = 5
-#let listed-cores = 6
+#let comment = if sign_off == none { "" } else { sign_off.at("comment", default: "") }
+// Nothing that a person wrote, and no reason, is ever cut. The print gets smaller instead.
+#let crowded = {
+  let reasons = qc.reasons + if grade == none { () } else { grade.needs_review }
+  reasons.len() + (comment.len() + slide.name.len()) / 130 > 8
+}
+#let (listed-foci, listed-cores) = if crowded { (3, 3) } else { (5, 6) }
 #let biopsy = slide.specimen == "biopsy"
 
 #show: report.with(
@@ -15,7 +20,7 @@
   synthetic: slide.synthetic,
   aside: [Prostate #slide.specimen \ #when(provenance.created)],
 )
-#set text(size: 9.5pt)
+#set text(size: if crowded { 8pt } else { 9.5pt })
 
 #let score-words(verdict) = {
   let minor = verdict.at("minor_pattern", default: none)
@@ -81,20 +86,21 @@
   if shares.len() > 0 {
     par[Pathologist's estimate: #shares.map(((name, key)) => lower(name) + " " + percent(sign_off.at(key))).join(", ").]
   }
-  let comment = sign_off.at("comment", default: "")
-  if comment != "" {
-    let size = if comment.len() > 600 { 7.5pt } else { 9.5pt }
-    par(text(size: size, wrappable(comment.split(regex("\s+")).join(" "))))
-  }
+  if comment != "" { par(wrappable(comment.split(regex("\s+")).join(" "))) }
 }
 
 #let picture(room) = {
   let (left-um, top-um, width-um, height-um) = data.thumbnail.box_um
   let fit(across, down) = calc.min(room.width / across, room.height / down)
   let turned = fit(height-um, width-um) > 1.25 * fit(width-um, height-um)
-  let per-um = if turned { fit(height-um, width-um) } else { fit(width-um, height-um) }
-  let framed = box(width: width-um * per-um, height: height-um * per-um, {
-    image("thumbnail.jpg", width: 100%, height: 100%, fit: "stretch")
+  let (across, down) = if turned { (height-um, width-um) } else { (width-um, height-um) }
+  // A long core leaves room to show it unmarked as well.
+  let twice = fit(across, 2.1 * down) > 0.8 * fit(across, down)
+  let per-um = fit(across, if twice { 2.1 * down } else { down })
+  let size = (width: width-um * per-um, height: height-um * per-um)
+  let turn(body) = if turned { rotate(-90deg, reflow: true, body) } else { body }
+  let marked = box(..size, {
+    image("thumbnail.jpg", ..size, fit: "stretch")
     let foci = if grade == none { () } else { grade.foci }
     for (index, focus) in foci.slice(0, calc.min(foci.len(), listed-foci)).enumerate() {
       let (x, y) = focus.point_um
@@ -110,10 +116,11 @@
   })
   let lengths = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 20000)
   let bar-um = lengths.filter(um => um * per-um <= 32mm).at(-1, default: 10)
-  box(width: 100%, height: 100%, align(center + horizon, {
-    if turned { rotate(-90deg, reflow: true, framed) } else { framed }
-  }))
+  let panels = if twice { (image("tissue.jpg", ..size, fit: "stretch"), marked) } else { (marked,) }
+  let stacked = stack(spacing: 0.1 * down * per-um, ..panels.map(turn))
+  box(width: 100%, height: 100%, align(center + horizon, stacked))
   place(bottom + right, dy: 12pt, caption({
+    if twice [The same tissue, plain and marked#h(1em)]
     if turned [Turned 90° anticlockwise#h(1em)]
     box(line(length: bar-um * per-um, stroke: 1.5pt + ink), baseline: -2pt)
     if bar-um < 1000 [ #bar-um µm] else [ #(bar-um / 1000) mm]
@@ -218,8 +225,9 @@
 #caption({
   let model = provenance.model
   if model != none [
-    Model #wrappable(model.name) (SHA-256 #model.sha256.slice(0, 12), #model.licence), run by
-    #model.runner on the #upper(model.device).
+    Model #wrappable(model.name) (SHA-256 #model.sha256.slice(0, 12)), run by
+    #(onnx: "ONNX Runtime", keras: "Keras").at(model.runner) on the #upper(model.device).
+    Its licence: #model.licence.
   ]
   if grade != none {
     let rules = if biopsy { "ISUP 2019 biopsy" } else { upper(grade.rule_set) + " 2019 prostatectomy" }
