@@ -12,11 +12,11 @@ from scanroom.qc.overview import OD_UNIT, Overview, read_overview
 from scanroom.qc.pen import find_pen
 from scanroom.qc.pictures import Pictures, worst_tiles
 from scanroom.qc.profiles import Profile, profile_named
-from scanroom.qc.result import QcResult
+from scanroom.qc.result import Frame, QcResult
 from scanroom.qc.shapes import Where, closed, grow
 from scanroom.qc.tiles import Heatmap, measure_tiles
 from scanroom.qc.tissue import outline, stained
-from scanroom.qc.verdict import Finding, Verdict, fault_findings, largest_box, place_of, worst
+from scanroom.qc.verdict import Finding, Verdict, fault_findings, largest_box, place_of, summarise
 from scanroom.slides import Mask, Slide
 
 COARSEST_MPP = 2.1
@@ -55,10 +55,8 @@ def assess(
 
     findings = fault_findings(faults, tissue, um_per_px, limits)
     findings += _slide_findings(slide, overview, modality, stain, tissue, limits)
-    findings.sort(key=lambda finding: -list(Verdict).index(finding.verdict))
     tissue_px = np.count_nonzero(tissue)
     figures = {
-        "verdict": worst(findings),
         "profile": profile.strip().lower(),
         "tissue_mm2": round(Mask(tissue, um_per_px).area_mm2, 4),
         "usable_percent": round(100 * np.count_nonzero(usable) / tissue_px, 1)
@@ -68,14 +66,15 @@ def assess(
         "stain_od": _stain_od(overview, stain),
         "mean_rgb": overview.rgb[stain].mean(axis=0).round(1).tolist() if stain.any() else None,
     }
-    return QcResult.of(
+    tiles = worst_tiles(slide, heatmaps, faults, tissue, um_per_px)
+    return QcResult(
         Mask(tissue, um_per_px),
         Mask(usable, um_per_px),
         modality,
-        figures,
-        findings,
+        summarise(findings) | figures | {"worst_tiles": [tile.summary() for tile in tiles]},
         _why_never_gradable(slide, modality, tissue),
-        Pictures(heatmaps, faults, worst_tiles(slide, heatmaps, faults, tissue, um_per_px), limits),
+        Frame(slide.info.mpp, slide.info.bounds_px[:2]),
+        Pictures(heatmaps, faults, tiles, limits),
     )
 
 

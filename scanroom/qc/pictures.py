@@ -16,7 +16,7 @@ from scanroom.qc.shapes import Where
 from scanroom.qc.tiles import Heatmap
 from scanroom.slides import Box, Mask, Pixels, Slide
 
-FAULT_MAP = "faults.npz"
+FAULT_MAP, TISSUE_FILE = "faults.npz", "tissue.npz"
 TISSUE_LOOK = Look("Usable tissue", "#a6dba0")
 
 _TILES_SHOWN = 8
@@ -52,6 +52,15 @@ class Pictures:
         for number, tile in enumerate(self.tiles):
             jpeg = cv2.imencode(".jpg", cv2.cvtColor(tile.rgb, cv2.COLOR_RGB2BGR))[1]
             (folder / tile_file(number)).write_bytes(jpeg.tobytes())
+
+
+def load_masks(folder: Path) -> list[tuple[Look, Mask]]:
+    """The tissue, then each fault that was found, on the tissue or beside it."""
+    with np.load(folder / FAULT_MAP) as saved:
+        codes, um_per_px = saved["codes"], float(saved["um_per_px"])
+    masks = [(Look("Tissue", TISSUE_LOOK.colour), Mask.load(folder / TISSUE_FILE))]
+    masks += [(Look(f.title, f.colour), Mask(codes == fault_code(f), um_per_px)) for f in Fault]
+    return [(look, mask) for look, mask in masks if mask.pixels.any()]
 
 
 def fault_code(fault: Fault) -> int:

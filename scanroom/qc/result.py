@@ -1,16 +1,23 @@
 """What QC found, as the later stages and the dashboard take it."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from scanroom.qc.modality import Modality
-from scanroom.qc.pictures import Pictures
-from scanroom.qc.verdict import Finding, Verdict
+from scanroom.qc.pictures import TISSUE_FILE, Pictures
+from scanroom.qc.verdict import Verdict
 from scanroom.slides import Mask
 
 FIGURES = "qc.json"
+
+
+class Frame(NamedTuple):
+    """What turns the masks' micrometres into the slide's pixels."""
+
+    mpp: float
+    origin_px: tuple[int, int]
 
 
 @dataclass(frozen=True)
@@ -22,28 +29,9 @@ class QcResult:
     figures: dict[str, Any]
     obstacle: str | None
     """Why the slide cannot be graded whatever the verdict: no tissue, not H&E, or too coarse."""
+    frame: Frame
     pictures: Pictures | None = None
     """Drawn by `save`. A loaded result has none."""
-
-    @classmethod
-    def of(
-        cls,
-        tissue: Mask,
-        usable: Mask,
-        modality: Modality,
-        figures: dict[str, Any],
-        findings: list[Finding],
-        obstacle: str | None,
-        pictures: Pictures,
-    ) -> "QcResult":
-        serious = [finding for finding in findings if finding.verdict != Verdict.PASS]
-        told = {
-            "action": serious[0].action if serious else None,
-            "reasons": [finding.text for finding in serious],
-            "findings": [asdict(finding) for finding in findings],
-            "worst_tiles": [tile.summary() for tile in pictures.tiles],
-        }
-        return cls(tissue, usable, modality, figures | told, obstacle, pictures)
 
     @property
     def verdict(self) -> Verdict:
@@ -68,9 +56,14 @@ class QcResult:
         return self.figures
 
     def save(self, folder: Path) -> None:
-        self.tissue.save(folder / "tissue.npz")
+        self.tissue.save(folder / TISSUE_FILE)
         self.usable.save(folder / "usable.npz")
-        stored = {"modality": self.modality, "obstacle": self.obstacle, "qc": self.figures}
+        stored: dict[str, Any] = {
+            "modality": self.modality,
+            "obstacle": self.obstacle,
+            "frame": self.frame,
+        }
+        stored |= {"qc": self.figures}
         (folder / FIGURES).write_text(json.dumps(stored, indent=2, allow_nan=False))
         if self.pictures:
             self.pictures.save(folder, self.tissue)
@@ -78,5 +71,6 @@ class QcResult:
     @classmethod
     def load(cls, folder: Path) -> "QcResult":
         stored = json.loads((folder / FIGURES).read_bytes())
-        tissue, usable = Mask.load(folder / "tissue.npz"), Mask.load(folder / "usable.npz")
-        return cls(tissue, usable, Modality(stored["modality"]), stored["qc"], stored["obstacle"])
+        tissue, usable = Mask.load(folder / TISSUE_FILE), Mask.load(folder / "usable.npz")
+        modality, frame = Modality(stored["modality"]), Frame(*stored["frame"])
+        return cls(tissue, usable, modality, stored["qc"], stored["obstacle"], frame)

@@ -1,7 +1,8 @@
 """From what was found to a verdict that says what to do, and where."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -35,8 +36,16 @@ class Finding:
     box_um: Box | None = None
 
 
-def worst(findings: list[Finding]) -> Verdict:
-    return max((f.verdict for f in findings), key=list(Verdict).index, default=Verdict.PASS)
+def summarise(findings: list[Finding]) -> dict[str, Any]:
+    """The verdict is that of the worst finding, which comes first."""
+    findings = sorted(findings, key=lambda finding: -list(Verdict).index(finding.verdict))
+    serious = [finding for finding in findings if finding.verdict != Verdict.PASS]
+    return {
+        "verdict": serious[0].verdict if serious else Verdict.PASS,
+        "action": serious[0].action if serious else None,
+        "reasons": [finding.text for finding in serious],
+        "findings": [asdict(finding) for finding in findings],
+    }
 
 
 def fault_findings(

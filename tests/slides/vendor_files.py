@@ -197,11 +197,9 @@ def write_czi(path, rgb):
         f"<Scaling><Items>{scales}</Items></Scaling></Metadata></ImageDocument>"
     ).encode()
     metadata = segment(b"ZISRAWMETADATA", struct.pack("<ii248x", len(xml), 0) + xml)
+    attachments = segment(b"ZISRAWATTDIR", bytes(256))
     guid, after = uuid.UUID(int=1).bytes, 544 + len(block)
-    header = struct.pack(
-        "<ii8x16s16siqqiq", 1, 0, guid, guid, 0, after, after + len(directory), 0, 0
-    )
-    path.write_bytes(
-        segment(b"ZISRAWFILE", header.ljust(512, b"\0")) + block + directory + metadata
-    )
+    places = after, after + len(directory), 0, after + len(directory) + len(metadata)
+    header = struct.pack("<ii8x16s16siqqiq", 1, 0, guid, guid, 0, *places).ljust(512, b"\0")
+    path.write_bytes(segment(b"ZISRAWFILE", header) + block + directory + metadata + attachments)
     return path

@@ -1,0 +1,1 @@
+"""QC across slides (`cohort`), and what people make of a verdict (`overrides`)."""
