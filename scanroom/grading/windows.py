@@ -23,7 +23,8 @@ Reader = Callable[[int, int, int, int], NDArray[np.uint8]]
 Progress = Callable[[float], None]
 T = TypeVar("T")
 
-BLOCK_PX = 1280
+BLOCK_PX = 1120
+"""A block holds at most this squared. Larger ones save little margin and cost memory."""
 _CLASSES = len(TissueClass)
 _KERAS_BATCH = 32
 
