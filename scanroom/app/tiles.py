@@ -26,7 +26,7 @@ def tile_source(scan: Scan, tiles_url: str) -> dict[str, Any]:
             "width": info.width_px,
             "height": info.height_px,
             "mpp": pyramid.mpp,
-            "bounds": [length_um / info.mpp for length_um in info.bounds],
+            "bounds": info.bounds_px,
             "tiles": tiles_url,
             "overlays": [],
         }

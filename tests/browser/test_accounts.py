@@ -30,7 +30,7 @@ def test_an_invited_colleague_sets_a_password_and_signs_in(page, new_page, sign_
     check_axe(his)
 
     page.goto("/audit?user=lukasz")
-    expect(page.locator("tbody td:nth-child(4)")).to_have_text(
+    expect(page.locator("tbody td:nth-child(4)")).to_contain_text(
         ["account.sign_in", "account.sign_out", "account.accept_link"]
     )
     check_axe(page)

@@ -43,6 +43,11 @@ def create_administrator(page, link):
     page.keyboard.press("Enter")
 
 
+def shows(part, state, reason):
+    expect(part.locator(".tag").first).to_have_text(re.compile(state))
+    expect(part).to_contain_text(reason)
+
+
 def test_biopsies_in_the_inbox_are_graded_and_bad_files_hold_up_nothing(tmp_path, shared, new_page):
     with Instance(tmp_path, settle_s=0.5, scan_interval_s=0.5) as scanroom:
         scanroom.launch()
@@ -58,9 +63,7 @@ def test_biopsies_in_the_inbox_are_graded_and_bad_files_hold_up_nothing(tmp_path
         for name in IS_CANCER:
             expect(rows.filter(has_text=name)).to_contain_text("done", timeout=180_000)
         for name, (state, reason) in BAD_FILES.items():
-            expect(rows.filter(has_text=name)).to_contain_text(
-                re.compile(f"({state}).*{reason}", re.S)
-            )
+            shows(rows.filter(has_text=name), state, reason)
         pages = {
             name: scanroom.address + page.get_by_role("link", name=name).get_attribute("href")
             for name in (*IS_CANCER, *BAD_FILES)
@@ -79,7 +82,5 @@ def test_biopsies_in_the_inbox_are_graded_and_bad_files_hold_up_nothing(tmp_path
 
         for name, (state, reason) in BAD_FILES.items():
             page.goto(pages[name])
-            expect(page.locator("#status")).to_contain_text(
-                re.compile(f"({state}).*{reason}", re.S)
-            )
+            shows(page.locator("#status"), state, reason)
         page.close()

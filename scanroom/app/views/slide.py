@@ -14,7 +14,7 @@ from scanroom.app.context import audit, db, settings
 from scanroom.app.scans import get_scan, visible
 from scanroom.app.tiles import overlays_in, tile_response, tile_source
 from scanroom.app.views.sign_offs import form_values
-from scanroom.grading.classes import TUMOUR_CLASSES
+from scanroom.grading.classes import SUSPICIOUS_COLOUR, TUMOUR_CLASSES
 from scanroom.store import sign_offs
 from scanroom.store.artifacts import result_folder
 from scanroom.store.ledger import ACTIVE
@@ -43,6 +43,7 @@ def show(scan_id: int) -> str:
         form=form_values(shown, history),
         other_scans=db.session.scalars(select(Scan).where(related, visible())).all(),
         colours={tumour.pattern: tumour.colour for tumour in TUMOUR_CLASSES},
+        suspicious_colour=SUSPICIOUS_COLOUR,
         phase=_phase(scan),
     )
 
@@ -82,7 +83,7 @@ def tile(scan_id: int, level: int, x: int, y: int) -> Response:
 @blueprint.get("/<any(grade, qc):stage>/overlay-<name>.png")
 @allow(*STAFF)
 def overlay(scan_id: int, stage: str, name: str) -> Response:
-    response = send_file(_artifact(get_scan(scan_id), stage, f"overlay-{name}.png"))
+    response = send_file(artifact(get_scan(scan_id), stage, f"overlay-{name}.png"))
     if "result" in request.args:
         response.headers["Cache-Control"] = _KEEP_IN_BROWSER
     return response
@@ -91,7 +92,7 @@ def overlay(scan_id: int, stage: str, name: str) -> Response:
 @blueprint.get("/thumbnail.jpg")
 @allow(*STAFF)
 def thumbnail(scan_id: int) -> Response:
-    return send_file(_artifact(get_scan(scan_id), "report", "thumbnail.jpg"))
+    return send_file(artifact(get_scan(scan_id), "report", "thumbnail.jpg"))
 
 
 @blueprint.get("/<any('report.pdf', 'result.json', 'regions.geojson'):name>")
@@ -99,7 +100,7 @@ def thumbnail(scan_id: int) -> Response:
 def download(scan_id: int, name: str) -> Response:
     """The stored file; the newest report and result also carry the sign-off."""
     scan = get_scan(scan_id)
-    content: Path | io.BytesIO = _artifact(scan, "report", name)
+    content: Path | io.BytesIO = artifact(scan, "report", name)
     result, sign_off = _chosen_result(scan), sign_offs.current(db.session, [scan_id]).get(scan_id)
     if sign_off and result and result is scan.result and name != "regions.geojson":
         content = io.BytesIO(_with_sign_off(result, sign_off, name))
@@ -119,8 +120,8 @@ def _with_sign_off(result: Result, sign_off: SignOff, name: str) -> bytes:
         return json.dumps(result.document | {"sign_off": sign_off.summary()}, indent=2).encode()
     from scanroom.report import slide_pdf
 
-    picture = _artifact(result.scan, "report", "thumbnail.jpg").read_bytes()
-    return slide_pdf(result.document, picture, sign_off.summary())
+    folder = result_folder(settings(), result, "report")
+    return slide_pdf(result.document, folder, sign_off.summary())
 
 
 def _phase(scan: Scan) -> str:
@@ -140,8 +141,11 @@ def _overlay_url(result: Result, stage: str, file: str) -> str:
     return url_for(".overlay", scan_id=result.scan_id, stage=stage, name=name, result=result.id)
 
 
-def _artifact(scan: Scan, stage: str, name: str) -> Path:
+def artifact(scan: Scan, stage: str, name: str) -> Path:
     """Found in the folder's listing, so that no name can lead out of it."""
     result = _chosen_result(scan) or abort(404, "This slide has no result yet.")
     files = result_folder(settings(), result, stage).glob("*")
     return next((file for file in files if file.name == name), None) or abort(404)
+
+
+_artifact = artifact

@@ -1,9 +1,13 @@
 // One image at a time over the slide, with its legend.
 
+const FADES_BELOW_UM_PER_PX = 3;
+const FAINTEST = 0.4;
+
 export class Overlays {
   #items = new Map();
   #shown = "";
   #last;
+  #fade = 1;
 
   constructor(osd, source, part, say) {
     Object.assign(this, { osd, source, say });
@@ -39,6 +43,12 @@ export class Overlays {
     this.show(names.at((names.indexOf(this.#shown) + by) % names.length));
   }
 
+  /** Close up, the cells matter more than the colour over them. */
+  fadeFor(umPerScreenPx) {
+    this.#fade = Math.min(1, Math.max(FAINTEST, umPerScreenPx / FADES_BELOW_UM_PER_PX));
+    this.#paint();
+  }
+
   async #load({ name, title, url, um_per_px }) {
     this.#items.set(name, null);
     const image = Object.assign(new Image(), { src: url });
@@ -64,13 +74,13 @@ export class Overlays {
 
   #paint() {
     for (const [name, item] of this.#items) {
-      item?.setOpacity(name === this.#shown ? Number(this.opacity.value) : 0);
+      item?.setOpacity(name === this.#shown ? this.opacity.value * this.#fade : 0);
     }
     this.legend.dataset.drawn = this.#items.get(this.#shown) ? this.#shown : "";
   }
 }
 
-function legendEntry({ label, colour }) {
+export function legendEntry({ label, colour }) {
   const [entry, swatch] = ["li", "i"].map((tag) => document.createElement(tag));
   swatch.style.backgroundColor = colour;
   entry.append(swatch, label);

@@ -52,7 +52,10 @@ class Viewer {
 
     this.osd.addOnceHandler("open", () => this.osd.viewport.fitBounds(this.#scannedArea, true));
     for (const name of ["open", "animation", "after-resize"]) {
-      this.osd.addHandler(name, () => showScale(part("scale"), this.umPerScreenPx));
+      this.osd.addHandler(name, () => {
+        showScale(part("scale"), this.umPerScreenPx);
+        this.overlays.fadeFor(this.umPerScreenPx);
+      });
     }
     this.osd.addHandler("tile-load-failed", () => {
       say(element, "Part of the slide could not be loaded. Reload the page before judging it.");
