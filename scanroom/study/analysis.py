@@ -11,7 +11,7 @@ from scanroom.study.bootstrap import Bootstrap, Estimate, Values
 from scanroom.study.design import RESAMPLES
 from scanroom.study.grades import LEVELS, NoGrade
 from scanroom.study.kappa import confusion, kappa_of_counts
-from scanroom.study.readings import Levels, Readings
+from scanroom.study.readings import Levels, Readings, per_case
 from scanroom.study.results import (
     Accuracy,
     Analysis,
@@ -69,12 +69,12 @@ class _Study:
         self.readings, self.bootstrap = readings, bootstrap
         self.truth = readings.consensus
         standards = list(readings.references.values())
-        self.standards = np.array(standards or [[NoGrade.UNREAD] * len(readings.cases)], np.int8)
+        self.standards = np.array(standards or [per_case({}, readings.cases)])
 
     def phase(self, index: int) -> PhaseResult:
         data = self.readings
         grades, seconds, typed = data.grades[index], self._seconds(index), data.typed[index]
-        taking_part = np.flatnonzero((grades != NoGrade.UNASSIGNED).any(1))
+        taking_part = np.flatnonzero((grades != NoGrade.UNASSIGNED).any(1)).tolist()
         raters = [(data.readers[at], grades[at]) for at in taking_part]
         raters += data.references.items()
         if data.model is not None:
@@ -228,7 +228,7 @@ def _grid(raters: list[tuple[str, Levels]]) -> Grid:
 def _pairs(readings: Readings) -> list[Pair]:
     pairs = []
     for phase, grades in zip(readings.phases, readings.grades, strict=True):
-        for a, b in combinations(np.flatnonzero((grades >= 0).any(1)), 2):
+        for a, b in combinations(np.flatnonzero((grades >= 0).any(1)).tolist(), 2):
             counts = _shared_counts(grades[a], grades[b])
             n = int(counts.sum())
             pairs.append(

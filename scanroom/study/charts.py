@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from scanroom.study.analysis import MODEL
 from scanroom.study.bootstrap import Estimate
 from scanroom.study.results import Accuracy, Analysis, PhaseResult
+from scanroom.study.summary import counted
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Heatmap:
     labels: Sequence[str]
     values: Sequence[Sequence[float | None]]
     digits: int
+    low: float
     high: float
 
 
@@ -54,8 +56,8 @@ def confusions(analysis: Analysis) -> list[Heatmap]:
 
 
 def confusion(title: str, accuracy: Accuracy, levels: Sequence[str]) -> Heatmap:
-    note = f"{accuracy.exact.n} reads; consensus down, grade given across."
-    return Heatmap(title, note, levels, accuracy.confusion, 0, max(map(max, accuracy.confusion)))
+    note = f"{counted(accuracy.exact.n, 'read')}; consensus down, grade given across."
+    return Heatmap(title, note, levels, accuracy.confusion, 0, 0, max(map(max, accuracy.confusion)))
 
 
 def agreement(phase: PhaseResult) -> Heatmap:
@@ -63,7 +65,8 @@ def agreement(phase: PhaseResult) -> Heatmap:
     shared = [n for at, row in enumerate(grid.n) for n in row[:at] if n] or [0]
     slides = " to ".join(map(str, sorted({min(shared), max(shared)})))
     title = f"{phase.phase}: QWK of everyone against everyone"
-    return Heatmap(title, f"Each figure rests on {slides} slides.", grid.raters, grid.qwk, 2, 1)
+    # Pathologists seldom agree below 0.4, so the shades are spent above it.
+    return Heatmap(title, f"Slides behind each figure: {slides}.", grid.raters, grid.qwk, 2, 0.4, 1)
 
 
 def _bars(

@@ -5,6 +5,7 @@ Arguments are [reader, case] unless they say otherwise.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,7 +81,7 @@ def mean_pairwise_kappa(bootstrap: Bootstrap, phases: Sequence[Levels]) -> Estim
     by_cases, by_readers, by_both = divide(sums, sizes)
     reads = used.sum(0)
     readers = int(reads.any(1).sum())
-    return _as_kappa(spread(by_cases, by_readers, by_both, readers, _cases(reads > 0)), reads)
+    return _as_kappa(spread(by_cases, by_readers, by_both, readers, _cases(reads)), reads)
 
 
 def share(bootstrap: Bootstrap, hits: Flags, among: Flags) -> Estimate:
@@ -123,13 +124,17 @@ def geometric_mean(bootstrap: Bootstrap, values: Values) -> Estimate:
     return _estimate(middle, low, high, used)
 
 
-def _as_kappa(found: Spread, used: NDArray[np.generic]) -> Estimate:
-    """Symmetric on Fisher's z scale, so the interval reaches further away from 1 than towards."""
+def _as_kappa(found: Spread, used: NDArray[Any]) -> Estimate:
+    """Symmetric on Fisher's z scale, so the interval reaches further away from 1 than towards.
+
+    The scale's end lies half a case beyond 1. At 1 itself, a kappa of 0.98 on a few slides would
+    get an interval that reaches below 0.
+    """
     value, error, multiple = found
-    if not abs(value) < 1:
-        return _estimate(value, math.nan, math.nan, used)
-    z, reach = math.atanh(value), multiple * error / (1 - value**2)
-    return _estimate(value, math.tanh(z - reach), math.tanh(z + reach), used)
+    end = 1 + 0.5 / max(_cases(used), 1)
+    z, reach = math.atanh(value / end), multiple * error / end / (1 - (value / end) ** 2)
+    low, high = np.clip(end * np.tanh([z - reach, z + reach]), -1, 1)
+    return _estimate(value, low, high, used)
 
 
 def _as_difference(found: Spread, used: Flags, bound: float) -> Estimate:
@@ -138,12 +143,12 @@ def _as_difference(found: Spread, used: Flags, bound: float) -> Estimate:
     return _estimate(value, low, high, used)
 
 
-def _cases(used: Flags) -> int:
+def _cases(used: NDArray[Any]) -> int:
     return int(used.any(0).sum())
 
 
 def _estimate(
-    value: float, low: float, high: float, used: NDArray[np.generic], count: int | None = None
+    value: float, low: float, high: float, used: NDArray[Any], count: int | None = None
 ) -> Estimate:
     figures = (float(each) if math.isfinite(each) else None for each in (value, low, high))
     return Estimate(

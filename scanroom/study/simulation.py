@@ -45,7 +45,8 @@ def simulate(
         truth = random.choice(LEVELS, cases, p=PREVALENCE).astype(np.int8)
         model_view = truth + normal(population.model_noise, cases)
     else:
-        truth, model_view = _levels(model + normal(population.model_noise, cases)), model * 1.0
+        model_view = model.astype(np.float64)
+        truth = _levels(model_view + normal(population.model_noise, cases))
     skill = np.exp(normal(0.2, readers, 1))
     error = (
         normal(0.4, cases)

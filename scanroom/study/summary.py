@@ -21,6 +21,10 @@ class Table:
     rows: Sequence[Sequence[str]]
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def kappa_text(found: Estimate | None, digits: int = 2) -> str:
     return _text(found, lambda value: f"{value:.{digits}f}")
 
@@ -44,8 +48,8 @@ def _denominator(found: Estimate) -> str:
     if found.count is not None:
         return f"{found.count} of {found.n}"
     if found.readers == 1:
-        return f"{found.cases} slides"
-    return f"{found.n} reads, {found.readers} readers"
+        return counted(found.cases, "slide")
+    return f"{found.n:,} reads, {found.readers} readers"
 
 
 def _counts_text(counts: Counts) -> str:
@@ -101,7 +105,7 @@ def main_table(analysis: Analysis, digits: int = 2) -> Table:
         of_readers("Seconds per slide, median (quartiles)", lambda p: _median_text(p.times)),
         of_readers(
             "Seconds per slide, geometric mean",
-            lambda p: _text(p.times and p.times.geometric_mean_s, "{:.0f}".format),
+            lambda p: _text(p.times.geometric_mean_s if p.times else None, "{:.0f}".format),
         ),
     ]
     note = "Brackets hold 95% intervals. QWK is the mean over readers; shares pool their reads."
@@ -161,8 +165,8 @@ def reader_table(phase: PhaseResult, digits: int = 2) -> Table:
             reader.reader,
             [
                 _counts_text(reader.counts),
-                kappa_text(reader.accuracy and reader.accuracy.qwk, digits),
-                kappa_text(reader.accuracy and reader.accuracy.mean_reference_qwk, digits),
+                kappa_text(reader.accuracy.qwk if reader.accuracy else None, digits),
+                kappa_text(reader.accuracy.mean_reference_qwk if reader.accuracy else None, digits),
                 _median_text(reader.times),
             ],
         )

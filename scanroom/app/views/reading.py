@@ -10,7 +10,7 @@ from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, me
 from scanroom.app.scans import hide_scans
 from scanroom.app.tiles import tile_response, tile_source
-from scanroom.grading.classes import TUMOUR_CLASSES
+from scanroom.grading.classes import SUSPICIOUS_COLOUR, TUMOUR_CLASSES
 from scanroom.store.studies import blinding, reading, schedule
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.studies import Participant, Read
@@ -90,6 +90,7 @@ def show(token: str) -> ResponseReturnValue:
         assistance=_assistance(read),
         answers=ANSWERS,
         colours={tumour.pattern: tumour.colour for tumour in TUMOUR_CLASSES},
+        suspicious_colour=SUSPICIOUS_COLOUR,
         page={"tab": tab, "idle_s": IDLE_S, **_clock_state(read)},
     )
 
@@ -171,13 +172,12 @@ def _my_read(token: str) -> Read:
 
 
 def _scan(read: Read) -> Scan:
-    on_screen = reading.is_live(read) and read.phase is not Phase.MICROSCOPE
-    return (read.slide.scan if on_screen else None) or abort(404)
+    return (read.slide.scan if reading.is_on_screen(read) else None) or abort(404)
 
 
 def _assistance(read: Read) -> dict[str, Any] | None:
     """The one gate for the model's output."""
-    return read.slide.assistance if read.phase is Phase.AI and reading.is_live(read) else None
+    return read.slide.assistance if read.phase is Phase.AI and reading.is_on_screen(read) else None
 
 
 def _clock_state(read: Read) -> dict[str, object]:

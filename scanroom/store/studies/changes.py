@@ -60,7 +60,3 @@ def checked(text: str, what: str, limit: int = MAX_REASON_LENGTH, *, needed: boo
     if len(text) > limit:
         raise ScanroomError(f"Shorten the {what} to {limit:,} characters.")
     return text
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -13,10 +13,11 @@ from scanroom.errors import ScanroomError
 from scanroom.store import artifacts
 from scanroom.store.database import locked
 from scanroom.store.studies import changes, protocol
-from scanroom.store.studies.changes import begin, checked, counted, note
+from scanroom.store.studies.changes import begin, checked, note
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.studies import Participant, Read, Study, StudySlide, StudyState
 from scanroom.study import design
+from scanroom.study.summary import counted
 
 _SHOWN = ("score", "grade_group", "tumour_percent", "pattern_percent")
 _SHOWN_OF_A_FOCUS = ("pattern", "suspicious", "area_mm2", "box_um")
@@ -113,7 +114,7 @@ def close(session: Session, study: Study, author: str, reason: str = "") -> None
     left = _unread(session, [person for person in study.participants if not person.withdrawn_at])
     reason = checked(reason, f"reason to close with {counted(left, 'read')} left", needed=left > 0)
     study.state, study.closed_at = StudyState.CLOSED, changes.now()
-    text = f"The study was closed with {counted(left, 'read')} left."
+    text = f"The study was closed with {counted(left, 'read') if left else 'no read'} left."
     note(session, study, author, text, reason, deviation=left > 0)
 
 

@@ -9,11 +9,11 @@ from sqlalchemy.orm import Session, selectinload
 
 from scanroom import __version__
 from scanroom.config import State
-from scanroom.store.studies.changes import counted
 from scanroom.store.tables.accounts import AuditEntry, User
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.studies import Participant, Study, StudySlide, StudyState
 from scanroom.study.design import TRIAL_PHASES, Order, Phase
+from scanroom.study.summary import counted
 
 
 def scans_of(session: Session, study: Study, *, results: bool = False) -> dict[int, Scan]:

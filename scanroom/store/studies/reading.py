@@ -20,8 +20,9 @@ from scanroom.study.design import Phase
 from scanroom.study.grades import ANSWERS
 
 MAX_EVENTS_PER_READ = 20_000
-MAX_TYPED_S = 4 * 3600
+MAX_READ_S = 4 * 3600
 
+_IN_FLIGHT = timedelta(seconds=10)
 _ON_SCREEN = {Kind.SHOWN, Kind.BEAT, Kind.HIDDEN, Kind.BREAK, Kind.IDLE, Kind.LEFT}
 _AT_THE_MICROSCOPE = {Kind.WATCH_STARTED, Kind.WATCH_STOPPED, Kind.LEFT}
 
@@ -64,6 +65,12 @@ def is_live(read: Read) -> bool:
     return read.answer is None and _is_reading(read.participant)
 
 
+def is_on_screen(read: Read) -> bool:
+    """Images that a page had already asked for when it sent its answer are still served."""
+    just_answered = read.answered_at is not None and changes.now() - read.answered_at < _IN_FLIGHT
+    return read.phase is not Phase.MICROSCOPE and (is_live(read) or just_answered)
+
+
 def _is_reading(person: Participant) -> bool:
     return person.study.state is StudyState.RUNNING and person.withdrawn_at is None
 
@@ -104,8 +111,10 @@ def record(session: Session, read: Read, tab: str, sent: Sequence[Sent]) -> None
 
 def _keep(session: Session, read: Read, tab: str, sent: Sequence[Sent]) -> None:
     read.last_seen_at = now = changes.now()
-    for number, kind, age_s in sent:
-        at = max(now - timedelta(seconds=age_s), read.opened_at or now)
+    at = session.scalar(select(func.max(ReadEvent.at)).filter_by(read_id=read.id, tab=tab)) or now
+    for number, kind, age_s in sorted(sent):
+        # However the network delayed them, a tab's events stay in their order.
+        at = max(now - timedelta(seconds=age_s), at)
         session.add(
             ReadEvent(read_id=read.id, tab=tab, number=number, kind=kind, at=at, received_at=now)
         )
@@ -141,6 +150,8 @@ def answer(
     last = select(ReadEvent.number).filter_by(read_id=read.id, tab=tab)
     _keep(session, read, tab, [Sent(max(session.scalars(last)) + 1, Kind.ANSWERED, 0)])
     clocked = clock.reading_seconds(_events(session, read))
+    if clocked and clocked > MAX_READ_S:
+        clocked = None  # a forgotten stopwatch
     read.answer = read.first_answer = given
     read.answered_at = read.last_seen_at
     read.seconds, read.typed = typed_s or (clocked and round(clocked, 3)), typed_s is not None
@@ -151,7 +162,7 @@ def _check(read: Read, given: str, typed_s: float | None) -> None:
         raise ScanroomError(f"An answer is one of {', '.join(ANSWERS)}.")
     if typed_s is not None and read.phase is not Phase.MICROSCOPE:
         raise ScanroomError("A time can be typed in for the microscope only.")
-    if typed_s is not None and not 1 <= typed_s <= MAX_TYPED_S:
+    if typed_s is not None and not 1 <= typed_s <= MAX_READ_S:
         raise ScanroomError("A time lies between 1 second and 4 hours. Leave it empty if unknown.")
 
 

@@ -9,12 +9,13 @@ from sqlalchemy.orm import Session
 
 from scanroom.errors import ScanroomError
 from scanroom.store.studies import changes, drafts, lifecycle, protocol
-from scanroom.store.studies.changes import begin, checked, counted, note
+from scanroom.store.studies.changes import begin, checked, note
 from scanroom.store.tables.scans import caseless
 from scanroom.store.tables.studies import Participant, Read, Study, StudySlide, StudyState
 from scanroom.study.consensus import consensus
 from scanroom.study.design import Phase
 from scanroom.study.grades import LEVELS, NoGrade, level, written
+from scanroom.study.summary import counted
 from scanroom.study.tables import GradeTable, Roles, read_grades, single_grades
 
 

@@ -10,9 +10,10 @@ from sqlalchemy.orm import Session
 
 from scanroom.errors import ScanroomError
 from scanroom.store.studies import changes
-from scanroom.store.studies.changes import begin, checked, counted, note
+from scanroom.store.studies.changes import begin, checked, note
 from scanroom.store.tables.studies import Participant, Read, StudySlide, StudyState
 from scanroom.study.design import Phase
+from scanroom.study.summary import counted
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Standing:
 def standings(session: Session, person: Participant) -> list[Standing]:
     """In the reader's own order. A phase waits for the whole of the one before it."""
     totals = select(Read.phase, func.count(Read.answer), func.count()).where(
-        Read.participant_id == person.id, Read.position > 0
+        Read.participant_id == person.id, Read.position.is_(None) | (Read.position > 0)
     )
     counts = {row[0]: (row[1], row[2]) for row in session.execute(totals.group_by(Read.phase))}
     reading = person.study.state is StudyState.RUNNING and not person.withdrawn_at

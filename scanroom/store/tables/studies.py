@@ -154,6 +154,7 @@ class Read(Base):
     """Its only name in the reader's URLs."""
     alias: Mapped[str | None]
     position: Mapped[int | None]
+    """From 1, with practice up to 0. An imported grade has no token, alias or position."""
 
     early: Mapped[bool] = mapped_column(default=False)
     """The coordinator has waived the wait."""

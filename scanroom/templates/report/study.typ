@@ -53,12 +53,14 @@
   )
 })
 
-#let heatmap(chart) = block(breakable: false, {
+#let heatmap(chart) = block(breakable: false, above: 1.6em, {
   let size = chart.labels.len()
   section(chart.title)
   set text(size: calc.min(8pt, 150pt / size))
   let square(value) = {
-    let depth = if value == none { 0 } else { calc.clamp(value / chart.high, 0, 1) }
+    let depth = if value == none { 0 } else {
+      calc.clamp((value - chart.low) / (chart.high - chart.low), 0, 1)
+    }
     grid.cell(
       fill: blue.lighten(96% - 96% * depth),
       text(fill: if depth > 0.6 { white } else { ink }, fixed(value, digits: chart.digits)),
@@ -77,7 +79,7 @@
   text(size: 9pt, caption(chart.note))
 })
 
-#let two-up(parts) = grid(columns: (1fr, 1fr), gutter: 1.5em, ..parts)
+#let two-up(parts) = block(above: 1.6em, grid(columns: (1fr, 1fr), gutter: 1.5em, ..parts))
 
 #let entries(found) = if found.len() == 0 [None.] else {
   set text(size: 9pt)
@@ -93,7 +95,7 @@
 #if data.interim { banner("warn", "Interim: the study is still running", none) }
 
 #two-up(data.overview.map(bars))
-#for found in data.tables { block(breakable: false, tabulate(found)) }
+#for found in data.tables { block(breakable: false, above: 1.6em, tabulate(found)) }
 
 #section("Deviations from the protocol")
 #entries(data.log.filter(entry => entry.last()))
@@ -104,7 +106,7 @@
 
 #caption[SHA-256 of the frozen protocol: #data.fingerprint]
 
-#two-up(data.confusions.map(heatmap))
+#two-up(data.confusions.map(chart => heatmap((..chart, title: "Confusion: " + chart.title))))
 #for chart in data.agreements { heatmap(chart) }
 #for found in data.details { tabulate(found) }
 

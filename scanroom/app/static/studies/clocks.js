@@ -61,6 +61,7 @@ export class Stopwatch {
     this.events = events;
     this.update(state);
     $("watch").addEventListener("click", () => this.toggle());
+    $("leave").addEventListener("click", () => this.#state.running && this.toggle());
     document.addEventListener("visibilitychange", () => document.hidden || events.flush());
     setInterval(() => this.#draw(), 250);
     setInterval(() => document.hidden || events.flush(), BEAT_MS);

@@ -6,7 +6,7 @@ from flask import flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import Role, allow
-from scanroom.app.context import db, me, settings
+from scanroom.app.context import audit, db, me, settings
 from scanroom.app.scans import visible
 from scanroom.app.views.studies.common import (
     blueprint,
@@ -20,12 +20,12 @@ from scanroom.app.views.studies.common import (
 from scanroom.config import Specimen
 from scanroom.store import accounts
 from scanroom.store.studies import drafts, lifecycle, protocol
-from scanroom.store.studies.changes import counted
 from scanroom.store.tables.accounts import User
 from scanroom.store.tables.scans import Scan, caseless
 from scanroom.store.tables.studies import Study, StudyState
 from scanroom.study.consensus import Rule
 from scanroom.study.design import TRIAL_PHASES, Order, Phase
+from scanroom.study.summary import counted
 
 _PAGE_SIZE = 100
 
@@ -151,7 +151,8 @@ def enrol(study_id: int) -> ResponseReturnValue:
         user = accounts.create_user(db.session, username, [Role.READER], name)
     phases = [Phase.REFERENCE] if "reference" in form else form.getlist("phase", Phase)
     drafts.enrol(db.session, study, user, phases, by=me())
-    return done("enrol", study, f"{user.name} is in the study.")
+    audit("user.enrol", detail=user.summary)
+    return done("edit", study, f"{user.name} is in the study.")
 
 
 @blueprint.post("/<int:study_id>/people/<int:person_id>/remove")

@@ -3,7 +3,8 @@
 import json
 from dataclasses import asdict
 
-from flask import Response, abort, render_template, request, stream_with_context
+from flask import Response, render_template, request, stream_with_context
+from werkzeug.exceptions import NotFound
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import db
@@ -68,7 +69,7 @@ def _file(study: Study, name: str) -> Response:
             text = imrmc_text(found.readings(session, study), name.split(".")[0], study.simulated)
             return Response(text, mimetype="text/plain")
         case _:
-            abort(404)
+            raise NotFound
 
 
 @blueprint.get("/planner")
