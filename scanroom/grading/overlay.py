@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from scanroom.grading.classes import rgb
 
@@ -32,10 +32,12 @@ def write_overlays(folder: Path, overlays: Iterable[Overlay]) -> None:
     for name, title, codes, um_per_px, looks in overlays:
         palette = np.zeros((256, 4), np.uint8)
         for code, look in looks.items():
-            palette[code] = (*rgb(look.colour)[::-1], look.alpha)
-        bgra = palette.view(np.uint32).ravel().take(codes).view(np.uint8).reshape(*codes.shape, 4)
+            palette[code] = (*rgb(look.colour), look.alpha)
+        # With a palette there is a quarter as much to hold and to compress.
+        picture = Image.fromarray(codes.astype(np.uint8, copy=False))
+        picture.putpalette(palette.tobytes(), "RGBA")
         file = f"overlay-{name}.png"
-        (folder / file).write_bytes(cv2.imencode(".png", bgra)[1].tobytes())
+        picture.save(folder / file, compress_level=1)
         legend = [{"label": look.label, "colour": look.colour} for look in looks.values()]
         listed.append(
             {"name": name, "title": title, "file": file, "um_per_px": um_per_px, "legend": legend}

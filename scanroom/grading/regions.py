@@ -61,24 +61,25 @@ def class_map(boxes: BoxMap, tissue: Mask, assessed: Mask) -> ClassMap:
     shape = (boxes.labels.shape[0] * zoom, boxes.labels.shape[1] * zoom)
     codes = np.full(shape, UNASSESSED, np.uint8)
     best = np.zeros(shape, np.uint8)
-    for label in reversed(TissueClass):
-        if (present := boxes.labels == label).any():
-            share = cv2.resize(present * np.uint8(200), shape[::-1], interpolation=cv2.INTER_CUBIC)
-            codes[share > best] = label
-            np.maximum(best, share, out=best)
+    labels = [label for label in reversed(TissueClass) if (boxes.labels == label).any()]
+    for label in labels:
+        present = (boxes.labels == label) * np.uint8(200)
+        share = cv2.resize(present, shape[::-1], interpolation=cv2.INTER_CUBIC)
+        codes[share > best] = label
+        np.maximum(best, share, out=best)
     codes[coverage(assessed, um_per_px, shape) < 128] = UNASSESSED
     codes[coverage(tissue, um_per_px, shape) < 128] = GLASS
-    _absorb_specks(codes, _SPECK_UM2 / um_per_px**2)
+    _absorb_specks(codes, labels, _SPECK_UM2 / um_per_px**2)
     return ClassMap(codes, um_per_px)
 
 
-def _absorb_specks(codes: NDArray[np.uint8], speck_px: float) -> None:
+def _absorb_specks(codes: NDArray[np.uint8], labels: list[TissueClass], speck_px: float) -> None:
     """Trimming leaves crumbs too small to see, yet one of them would keep its pattern in a score.
 
     Each goes to the tissue beside it, or else to glass. What was not assessed stays as it is.
     """
     specks = []
-    for label in TissueClass:
+    for label in labels:
         where = (codes == label).view(np.uint8)
         _, numbered, stats, _ = cv2.connectedComponentsWithStats(where, connectivity=4)
         for number in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] < speck_px) + 1:

@@ -124,7 +124,7 @@ class Batch:
         with TemporaryDirectory(prefix=".scanroom-", dir=self.out) as scratch:
             work = Path(scratch)
             result = run_stages(request, work, progress)
-            folder = self._folder_for(request.path.name, result["slide"]["content_id"])
+            folder = self.folder_for(request.path.name, result["slide"]["content_id"])
             _keep(work, folder)
         return folder, result
 
@@ -149,7 +149,7 @@ class Batch:
             table = csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
             (self.out / SUMMARY).write_bytes(table)
 
-    def _folder_for(self, name: str, content_id: str) -> Path:
+    def folder_for(self, name: str, content_id: str) -> Path:
         """The file's name, numbered if that would replace another slide's result, or any file."""
         stem = os.fsdecode(os.fsencode(name)[:_NAME_BYTES])
         names = (name if n == 1 else f"{stem} ({n})" for n in count(1))
@@ -158,6 +158,8 @@ class Batch:
         folder = next(f for f in untaken if not f.exists() or _content_id_in(f) == content_id)
         self._taken.add(folder.name.casefold())
         return folder
+
+    _folder_for = folder_for
 
 
 def is_output(path: Path) -> bool:

@@ -13,8 +13,5 @@ def slide_pdf(
     result: Mapping[str, Any], folder: Path, sign_off: Mapping[str, Any] | None = None
 ) -> bytes:
     """From result.json and the report's folder. A sign-off is shown beside the model's grade."""
-    if isinstance(folder, bytes):
-        pictures = dict.fromkeys((THUMBNAIL, PLAIN_THUMBNAIL), folder)
-    else:
-        pictures = {name: (folder / name).read_bytes() for name in (THUMBNAIL, PLAIN_THUMBNAIL)}
+    pictures = {name: (folder / name).read_bytes() for name in (THUMBNAIL, PLAIN_THUMBNAIL)}
     return render_pdf(TEMPLATES / "slide.typ", {**result, "sign_off": sign_off}, pictures)

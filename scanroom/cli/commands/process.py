@@ -1,7 +1,6 @@
 """`scanroom process`: the three stages with no services."""
 
 import sys
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,8 +8,8 @@ import typer
 
 from scanroom.cli.common import DataOption, JsonOption, print_json, progress_bar
 from scanroom.cli.model_choice import ModelOption, model_folder
+from scanroom.cli.slide_choice import slides_in
 from scanroom.config import RuleSet, Specimen, State
-from scanroom.errors import ScanroomError
 
 if TYPE_CHECKING:
     from scanroom.pipeline.batch import Outcome
@@ -54,7 +53,7 @@ def process(
     settings = load_settings(rule_set=rule_set, qc_profile=qc_profile, device=device)
     folder = model_folder(model, data, specimen)
     load_bundle(folder)
-    paths = list(dict.fromkeys(_slides_in(slides)))
+    paths = list(dict.fromkeys(slides_in(slides)))
     batch = Batch(out)
     try:
         for number, path in enumerate(paths, 1):
@@ -84,28 +83,7 @@ def process(
         raise typer.Exit(1)
 
 
-def _slides_in(given: Sequence[Path]) -> Iterator[Path]:
-    """Each slide's main file: a DICOM series is one slide, whichever of its files is named."""
-    from scanroom.slides import slide_files
-
-    for path in given:
-        for file in _files_under(path) if path.is_dir() else [path]:
-            try:
-                yield slide_files(file)[0]
-            except (ScanroomError, OSError):
-                yield file  # It fails in its turn, with the reason.
-
-
-def _files_under(folder: Path) -> list[Path]:
-    from scanroom.pipeline.batch import is_output
-    from scanroom.watcher.tree import Tree
-
-    found = Tree(folder, set()).walk(had_files=False)
-    if found.fault:
-        raise ScanroomError(f"{folder}: {found.fault}")
-    if files := [path for path in map(Path, sorted(found.appeared)) if not is_output(path)]:
-        return files
-    raise ScanroomError(f"{folder}: there is no slide in this folder. Check the path.")
+_slides_in = slides_in
 
 
 def _line(outcome: "Outcome") -> str:
