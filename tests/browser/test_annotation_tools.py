@@ -38,7 +38,7 @@ def test_every_tool_draws_what_the_hand_did(open_board, annotatable):
     width = 36 * 1000 / (right - left)
     stroke = 600 * width + math.pi * width**2 / 4
     board.press("b")
-    board.drag((200, 800), (800, 800))
+    board.drag((200, 800), (500, 800), (800, 800), (600, 800), (400, 800))
     assert board.areas()[2:] == about(stroke)
     board.drag((800, 800), (1400, 800))
     assert board.areas()[2:] == about(stroke + 600 * width)

@@ -8,7 +8,6 @@ const STEPS_PER_PX = 100;
 const toPath = (points) => points.map(([x, y]) => ({ x: Math.round(x * STEPS_PER_PX), y: Math.round(y * STEPS_PER_PX) }));
 const toRing = (path) => [...path, path[0]].map(({ x, y }) => [x / STEPS_PER_PX, y / STEPS_PER_PX]);
 const childrenOf = (node) => Array.from({ length: node.count }, (_, index) => node.child(index));
-const thinned = (points, tolerance) => Clipper.ramerDouglasPeucker(toPath(points), tolerance * STEPS_PER_PX);
 
 /** Outlines turning one way and holes the other, as the non-zero rule needs them. */
 function wound(geometry) {
@@ -34,12 +33,15 @@ function solve(operation, subject, clip = null) {
 }
 
 /** What a line encloses, without vertices that matter less than `tolerance`. */
-export const enclosed = (points, tolerance) => solve(ClipType.Union, [thinned(points, tolerance)]);
+export const enclosed = (points, tolerance) =>
+  solve(ClipType.Union, [Clipper.ramerDouglasPeucker(toPath(points), tolerance * STEPS_PER_PX)]);
 
 /** What a round brush covers along a line. */
 export function swept(points, radius, tolerance) {
   const [delta, arc] = [radius * STEPS_PER_PX, tolerance * STEPS_PER_PX];
-  return solve(ClipType.Union, Clipper.inflatePaths([thinned(points, tolerance)], delta, JoinType.Round, EndType.Round, 2, arc));
+  // Thinning the line itself would cut off the far end of a stroke that scrubs to and fro.
+  const outlines = Clipper.inflatePaths([toPath(points)], delta, JoinType.Round, EndType.Round, 2, arc);
+  return solve(ClipType.Union, Clipper.ramerDouglasPeuckerPaths(outlines, arc));
 }
 
 export const union = (geometries) => solve(ClipType.Union, geometries.flatMap(wound));

@@ -3,6 +3,7 @@
 import { swept } from "../model/clipping.js";
 import { stopwatch } from "../model/clock.js";
 import { create, extend, subtract, touched } from "../model/operations.js";
+import { distance } from "../model/shapes.js";
 import { emphasise, stroke } from "../stage/paint.js";
 
 const ROUNDNESS_PX = 0.4;
@@ -32,6 +33,8 @@ export function brushTool({ editor, labels, brushSize }, erasing = false) {
         tap: end,
         up: end,
         move({ point }) {
+          // A slow hand gives hundreds of points to a brush's width, which add nothing but work.
+          if (points.length > 1 && distance(points.at(-2), points.at(-1)) < radius / 5) points.pop();
           points.push(point);
           line.lineTo(...point);
         },
