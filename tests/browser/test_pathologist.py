@@ -45,7 +45,7 @@ def test_a_pathologist_signs_off_the_days_slides_from_the_keyboard(
 
     keys.type("4")
     keys.press("Control+Enter")
-    page.expected_errors.append("status of 400")
+    page.expected_errors.append("400.*sign-off")
     expect(page.get_by_role("alert")).to_contain_text("Choose a score")
     keys.press("Escape")
     keys.type("5+4cct40")

@@ -69,7 +69,7 @@ export function driveSignOff(form) {
     if (event.repeat || key === "shift") return;
     if (key === "enter" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
-      if (panel.open) form.requestSubmit(fields.next);
+      if (panel.open) fields.next.click();
     } else if (key === "escape") {
       primary = null;
       document.activeElement.blur();
