@@ -11,36 +11,43 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scanroom.config.settings import Folder, Settings
-from scanroom.grading.rules import GleasonScore
+from scanroom.grading.rules import PatternAreas, gleason_score
+from scanroom.learning.recipe import Recipe
 from scanroom.slides.synthetic import Tissue, write_slide
-from scanroom.store import accounts, intake, ledger, sign_offs
+from scanroom.store import intake, ledger
+from scanroom.store.accounts import create_user
+from scanroom.store.annotations.transfer import adopt_model_regions
 from scanroom.store.database import Database
+from scanroom.store.learning import data_sets
+from scanroom.store.sign_offs import Verdict, sign
 from scanroom.store.studies.simulated import add_simulated_study
-from scanroom.store.tables.accounts import Role
+from scanroom.store.tables.accounts import Role, User
 from scanroom.store.tables.scans import Scan
 from scanroom.tasks.attempt import run_attempt
 from scanroom.watcher.examiner import Complete, examine
 
-_CASES: tuple[tuple[Tissue, ...], ...] = (
-    ("benign", "benign", "stroma"),
-    ("g3", "benign", "g3"),
-    ("g4", "g3", "benign"),
-    ("g5", "g4", "g4"),
-    ("benign", "g3", "g4"),
-    ("g4", "g5", "g3"),
-    ("g3", "benign", "g4"),
+_KINDS: dict[str, Tissue] = {"b": "benign", "s": "stroma", "3": "g3", "4": "g4", "5": "g5"}
+_CASES = (
+    ("bb", "bsb", "sbb"),
+    ("b3bb", "bbs", "33bb"),
+    ("b334", "3bbb", "bbb"),
+    ("4443", "b445", "b44b"),
+    ("bbb", "b33b", "b3444"),
+    ("4455", "b3334", "b44s"),
+    ("3bbb", "bsb", "b334b"),
 )
+"""Each case's slides, with a letter of `_KINDS` for each stretch of the core."""
 _SIGNED_CASES = 5
-_DRAWN_AS = {"benign": "benign", "stroma": "benign", "g3": "3+3", "g4": "4+4", "g5": "5+5"}
 
 
 @dataclass(frozen=True)
 class _Drawing:
     case: int
     block: int
-    tissue: Tissue
+    stretches: str
     blur_um: float = 0
     mpp: float | None = 1.0
+    pen: bool = False
 
 
 def settings_in(root: Path, host: str, port: int) -> Settings:
@@ -61,27 +68,33 @@ def fill(settings: Settings, progress: Callable[[float], None]) -> None:
         progress((seed + 1) / len(drawings))
     with database.write() as session:
         scans = session.scalars(select(Scan).order_by(Scan.id)).all()
-        made = list(zip(scans, drawings, strict=True))
-        _sign_off(session, made)
-        add_simulated_study(session, settings, [scan for scan in scans if scan.score])
-        _spread_over_days(made)
+        # It has no password, so nobody can sign in as it.
+        user = create_user(session, "simulated", [Role.PATHOLOGIST], "Simulated pathologist")
+        for scan, drawing in zip(scans, drawings, strict=True):
+            scan.synthetic = True  # A held slide has no result yet to say so.
+            earlier = timedelta(days=4 * (len(_CASES) + 1 - drawing.case))  # For charts over time.
+            scan.created_at -= earlier
+            scan.finished_at = scan.finished_at and scan.finished_at - earlier
+            if scan.score and drawing.case <= _SIGNED_CASES:
+                _sign_off(session, user, scan, drawing)
+        _start_research(session, settings, user, [scan for scan in scans if scan.score])
     database.close()
     # These are left for the running watcher, so that the newcomer sees slides arrive.
     last = len(_CASES) + 2
     (settings.folders[0].path / "synthetic-not-a-slide.svs").write_text("Text, not a slide.\n" * 99)
-    for seed, drawing in enumerate([_Drawing(last, 1, "g4"), _Drawing(last, 2, "g3")], 100):
+    for seed, drawing in enumerate([_Drawing(last, 1, "b443"), _Drawing(last, 2, "b3bs")], 100):
         _draw(settings, drawing, seed)
 
 
 def _drawings() -> Iterator[_Drawing]:
-    for case, tissues in enumerate(_CASES, 1):
+    for case, slides in enumerate(_CASES, 1):
         if case == 3:
-            yield _Drawing(case, 1, tissues[0], blur_um=4)  # The next is its rescan.
-        yield from (_Drawing(case, block, tissue) for block, tissue in enumerate(tissues, 1))
+            yield _Drawing(case, 1, slides[0], blur_um=4)  # The next is its rescan.
+        yield from (_Drawing(case, block, slide) for block, slide in enumerate(slides, 1))
     troubled = len(_CASES) + 1
-    yield _Drawing(troubled, 1, "benign")
-    yield _Drawing(troubled, 2, "g3", blur_um=4)
-    yield _Drawing(troubled, 3, "g4", mpp=None)
+    yield _Drawing(troubled, 1, "bb3b", pen=True)
+    yield _Drawing(troubled, 2, "b3b", blur_um=4)
+    yield _Drawing(troubled, 3, "b44", mpp=None)
 
 
 def _draw(settings: Settings, drawing: _Drawing, seed: int) -> tuple[Folder, Path]:
@@ -92,7 +105,8 @@ def _draw(settings: Settings, drawing: _Drawing, seed: int) -> tuple[Folder, Pat
         path,
         seed=seed,
         width_px=random.Random(seed).randrange(2600, 3800, 8),
-        tissue=drawing.tissue,
+        tissue=[_KINDS[letter] for letter in drawing.stretches],
+        pen=drawing.pen,
         blur_um=drawing.blur_um,
         mpp=drawing.mpp,
     )
@@ -111,24 +125,23 @@ def take_in(settings: Settings, database: Database, folder: Folder, path: Path) 
         all(run_attempt(settings, database, "demo", job.id, stage) for stage, _ in job.stages)
 
 
-def _sign_off(session: Session, made: list[tuple[Scan, _Drawing]]) -> None:
-    """The verdict is what was drawn. The account has no password, so nobody can sign in as it."""
-    signer = accounts.create_user(session, "simulated", [Role.PATHOLOGIST], "Simulated pathologist")
-    for scan, drawing in made:
-        if drawing.case <= _SIGNED_CASES and scan.score and scan.result:
-            score = GleasonScore.parse(_DRAWN_AS[drawing.tissue])
-            verdict = sign_offs.Verdict(
-                score,
-                tumour_percent=(scan.tumour_percent or 90) if score.grade_group else None,
-                comment="Simulated: the pattern that was drawn.",
-            )
-            sign_offs.sign(session, scan, signer, verdict, result_id=scan.result.id)
+def _sign_off(session: Session, signer: User, scan: Scan, drawing: _Drawing) -> None:
+    """The verdict is what was drawn, whatever the model made of it."""
+    areas = PatternAreas(*(drawing.stretches.count(pattern) for pattern in "345"))
+    percents = 100 * areas.total_mm2 / len(drawing.stretches), areas.percent[4], areas.percent[5]
+    tumour, four, five = (round(percent) or None for percent in percents)
+    comment = "Simulated: the patterns that were drawn."
+    verdict = Verdict(gleason_score(areas, scan.specimen), tumour, four, five, comment=comment)
+    signed = sign(session, scan, signer, verdict, result_id=scan.results[0].id)
+    signed.created_at = scan.created_at + timedelta(hours=3)
+    signed.week = signed.created_at.date() - timedelta(days=signed.created_at.weekday())
 
 
-def _spread_over_days(made: list[tuple[Scan, _Drawing]]) -> None:
-    """A case every other day, so that charts over time have something to draw."""
-    for scan, drawing in made:
-        earlier = timedelta(days=2 * (len(_CASES) + 1 - drawing.case))
-        scan.synthetic = True  # A held slide has no result yet to say so.
-        scan.created_at -= earlier
-        scan.finished_at = scan.finished_at and scan.finished_at - earlier
+def _start_research(session: Session, settings: Settings, user: User, graded: list[Scan]) -> None:
+    """A finished study, regions to correct, and a data set that the workers go on to prepare."""
+    add_simulated_study(session, settings, graded)
+    with_tumour = sorted(graded, key=lambda scan: -(scan.grade_group or 0))[:3]
+    for scan in with_tumour:
+        adopt_model_regions(session, settings, scan, user.id)
+    data_set = data_sets.create(session, "Synthetic cores", Recipe(superpixel_um=48), user)
+    data_sets.add_slides(session, data_set, with_tumour, validation=False)

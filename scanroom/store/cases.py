@@ -134,7 +134,7 @@ def case_of(
 
 def _row(slides: Sequence[records.Slide], awaited: int) -> CaseRow:
     scores = [score for slide in slides if (score := _standing_score(slide))]
-    doubted = sum(slide.needs_review and not slide.sign_off for slide in slides)
+    doubted = sum(_in_doubt(slide) and not slide.sign_off for slide in slides)
     settled = len(scores) == len(slides) and not awaited and not doubted
     return CaseRow(
         name=slides[0].case_name or "",
@@ -154,6 +154,11 @@ def _row(slides: Sequence[records.Slide], awaited: int) -> CaseRow:
 def _natural(name: str) -> str:
     """Sorts A2 before A10."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), caseless(name))
+
+
+def _in_doubt(slide: records.Slide) -> bool:
+    """The model asked for review, or a pathologist sent the graded scan back."""
+    return slide.needs_review or (slide.qc_verdict == "rescan" and slide.score is not None)
 
 
 def _standing_score(slide: records.Slide) -> GleasonScore | None:
@@ -197,7 +202,7 @@ def _grades(current: Sequence[SlideDetail], rule_set: RuleSet, whole: bool) -> I
                 continue
             grade = grade_case(readings, specimen, rule_set)
             complete = whole and len(readings) == len(slides)
-            doubted = any(s.needs_review and (source == "model" or not s.sign_off) for s in slides)
+            doubted = any(_in_doubt(s) and (source == "model" or not s.sign_off) for s in slides)
             yield Grade(
                 specimen=specimen,
                 rule_set=rule_set,
@@ -222,8 +227,8 @@ def _notes(
         yield f"Not graded, so the case is incomplete: {', '.join(ungraded)}."
     if awaited:
         yield f"In the manifest but not here, so the case is incomplete: {', '.join(awaited)}."
-    if unsure := [slide.name for slide in current if slide.needs_review and not slide.sign_off]:
-        yield f"The model asks for review of: {', '.join(unsure)}."
+    if unsure := [slide.name for slide in current if _in_doubt(slide) and not slide.sign_off]:
+        yield f"In doubt, and not signed off: {', '.join(unsure)}."
     if any(grade.highest and not grade.overall for grade in grades):
         yield "The overall grade needs the tumour and pattern percentages of each amended slide."
     blocks: dict[str | int, list[SlideDetail]] = {}

@@ -57,7 +57,7 @@ VIEWS: dict[View, Condition] = {
     View.ACTIVE: Scan.state.in_(_UNFINISHED),
     View.HELD: and_(Scan.state == State.HELD, _OPEN, ~REPLACED),
     View.FAILED: and_(Scan.state == State.FAILED, _OPEN, ~REPLACED),
-    View.RESCAN: and_(Scan.qc_verdict == "rescan", Scan.score.is_(None), _DONE, _OPEN, ~REPLACED),
+    View.RESCAN: and_(Scan.qc_verdict == "rescan", _DONE, _OPEN, ~REPLACED),
     View.REVIEW: and_(Scan.needs_review, ~SIGNED_OFF, _DONE, _OPEN, ~REPLACED),
     View.ARCHIVED: and_(~_OPEN, Scan.erased_at.is_(None)),
     View.ALL: Scan.erased_at.is_(None),

@@ -13,7 +13,7 @@ from scanroom.store.tables.studies import Study
 
 @pytest.fixture(autouse=True)
 def _fewer_slides(monkeypatch):
-    monkeypatch.setattr(demo, "_CASES", (("g3",), ("benign",), ("g4",)))
+    monkeypatch.setattr(demo, "_CASES", (("b34",), ("bb",), ("45",)))
     monkeypatch.setattr("signal.signal", lambda *_: None)
 
 

@@ -8,6 +8,7 @@ from scanroom.app.access import STAFF, allow
 from scanroom.app.context import audit, db, settings
 from scanroom.app.scans import visible
 from scanroom.store import alarms, heartbeats, overview, records, worklist
+from scanroom.store.qc.cohort import colour_drift
 
 blueprint = Blueprint("overview", __name__, url_prefix="/overview")
 
@@ -33,7 +34,10 @@ def now() -> str:
 @allow(*STAFF)
 def trends() -> str:
     return render_template(
-        "overview/_trends.html", days=overview.DAYS, month=overview.month(db.session, visible())
+        "overview/_trends.html",
+        days=overview.DAYS,
+        month=overview.month(db.session, visible()),
+        drifts=colour_drift(db.session, visible()),
     )
 
 

@@ -57,7 +57,7 @@
   )
 }
 
-#section[Slides]
+#section[Slides, with the model's percentages]
 #listing(
   ([Slide], [Block], [Sign-off], [Model], [Tumour], [Pattern 4], [Pattern 5], [Not assessed]),
   words: 4,
@@ -119,16 +119,23 @@
   )
 }))
 
+#let estimate(verdict) = {
+  let given = (tumour_percent: "tumour", pattern4_percent: "pattern 4", pattern5_percent: "pattern 5")
+    .pairs()
+    .filter(((key, _)) => verdict.at(key) != none)
+    .map(((key, name)) => name + " " + percent(verdict.at(key)))
+  if given.len() > 0 [#capital(given.join(", ")). ] else []
+}
 #if signed.len() > 0 {
   section[Sign-offs]
   listing(
-    ([Slide], [By], [Comment]),
+    ([Slide], [By], [Estimate and comment]),
     words: 3,
-    columns: (1fr, 1.2fr, 1.6fr),
+    columns: (1fr, 1fr, 2fr),
     signed.map(slide => (
       wrappable(slide.name),
       [#wrappable(slide.sign_off.by), #box(when(slide.sign_off.at))],
-      wrappable(slide.sign_off.comment),
+      estimate(slide.sign_off) + wrappable(slide.sign_off.comment),
     )),
   )
 }
