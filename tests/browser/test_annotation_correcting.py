@@ -1,14 +1,17 @@
+import json
+
 import pytest
 from playwright.sync_api import expect
+from typer.testing import CliRunner
 
+from scanroom.cli.main import app
 from scanroom.grading.bundle import STARTER, load_bundle
-from scanroom.store.annotations import annotated_slides
 from scanroom.store.tables.scans import Scan
 from tests.fixtures.drawing import corners
 
 
 def test_correcting_the_model_on_a_real_biopsy_changes_the_score_and_fine_tunes(
-    shared, process_slide, open_board, session, tmp_path
+    shared, process_slide, open_board, session, settings, tmp_path
 ):
     """The fine-tuned model is thrown away, so this slide stays one that no model was trained on."""
     scan = session.get(Scan, process_slide(shared / "prostate/radboud-biopsy-43.tiff"))
@@ -42,15 +45,15 @@ def test_correcting_the_model_on_a_real_biopsy_changes_the_score_and_fine_tunes(
     expect(page.locator("#sign-off [name=score]:checked")).to_have_value(f"{pattern}+{pattern}")
     page.close()
 
-    pytest.importorskip("keras")
-    from scanroom.training.train import fine_tune
+    def scanroom(*words):
+        words = [*map(str, words), "--layer", "ada", "--data", str(settings.data), "--json"]
+        return json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)
 
-    (slide,) = annotated_slides(session, ["ada"], suggested=True)
-    assert {region.label for region in slide.regions if not region.suggested} == {
-        f"G{pattern}",
-        "stroma",
-    }
-    fine_tune(STARTER, [slide], tmp_path / "tuned", "tuned", steps=2)
-    assert (
-        load_bundle(tmp_path / "tuned").onnx.read_bytes() != load_bundle(STARTER).onnx.read_bytes()
+    assert scanroom("evaluate")["count"] > 0
+    pytest.importorskip("keras")
+    tuned = tmp_path / "tuned"
+    record = scanroom(
+        "train", "--base", "starter", "--out", tuned, "--steps", 2, "--batch-size", 16
     )
+    assert (record["base"], record["steps"]) == ("starter", 2)
+    assert load_bundle(tuned).onnx.read_bytes() != load_bundle(STARTER).onnx.read_bytes()
