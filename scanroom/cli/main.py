@@ -24,5 +24,10 @@ def main() -> None:
     try:
         app(prog_name="scanroom")
     except (ScanroomError, OSError) as error:
-        print(f"scanroom: {error}", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(f"scanroom: {error}")
+    except Exception as error:
+        from scanroom.store.database import DATABASE_AWAY, cause_of
+
+        if not isinstance(error, DATABASE_AWAY):
+            raise
+        sys.exit(f"scanroom: The database failed: {cause_of(error)}. Run `scanroom doctor`.")

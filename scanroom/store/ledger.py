@@ -125,10 +125,11 @@ def commit(session: Session, held: Claim, output: Output) -> Job | None:
     return job
 
 
-def record_result(session: Session, job: Job, document: dict[str, Any]) -> None:
+def record_result(session: Session, job: Job, document: dict[str, Any]) -> Result:
     """Store a slide's result, in the transaction that committed its last stage."""
     scan = session.get_one(Scan, job.scan_id)
-    session.add(Result(scan=scan, job_id=job.id, document=document, folders=job.folders))
+    result = Result(scan=scan, job_id=job.id, document=document, folders=job.folders)
+    session.add(result)
     grade = document["grade"] or {}
     scan.score, scan.grade_group = grade.get("score"), grade.get("grade_group")
     scan.tumour_percent = grade.get("tumour_percent")
@@ -136,6 +137,9 @@ def record_result(session: Session, job: Job, document: dict[str, Any]) -> None:
     scan.qc_verdict = document["qc"]["verdict"]
     scan.synthetic = bool(document["slide"].get("synthetic"))
     scan.reason = _why_not_graded(document)
+    session.flush()
+    session.expire(scan, ["results"])  # Newest first again.
+    return result
 
 
 def fail(session: Session, held: Claim, reason: str, backoff_s: float) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 from scanroom import pipeline
 from scanroom.store import ledger, models
 from scanroom.store.learning.measurements import apply_attached
+from scanroom.store.qc.record import record_qc
 from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import Scan
 from scanroom.tasks.kinds import FileMissing, Work
@@ -45,5 +46,6 @@ def run(work: Work) -> dict[str, Any]:
 
 
 def record(session: Session, job: Job, outcome: dict[str, Any]) -> None:
-    ledger.record_result(session, job, outcome)
-    apply_attached(session, session.get_one(Scan, job.scan_id))
+    result = ledger.record_result(session, job, outcome)
+    record_qc(session, result)
+    apply_attached(session, result.scan)
