@@ -45,7 +45,7 @@ class QcBatch(Batch):
             return Path(), result
         from scanroom.report.qc_masks import MASKS, write_qc_masks
 
-        folder = self._folder_for(f"{request.path.name}.qc", identity)
+        folder = self.folder_for(f"{request.path.name}.qc", identity)
         heatmaps = folder / "heatmaps"
         heatmaps.mkdir(parents=True, exist_ok=True)
         for stale in [*heatmaps.glob("overlay-*.png"), *heatmaps.glob("tile-*.jpg")]:

@@ -1,6 +1,7 @@
 """QC of one slide, from its overview down to its tiles."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from scanroom.qc.pen import find_pen
 from scanroom.qc.pictures import Pictures, worst_tiles
 from scanroom.qc.profiles import Profile, profile_named
 from scanroom.qc.result import Frame, QcResult
-from scanroom.qc.shapes import Where, closed, grow
+from scanroom.qc.shapes import Where, bridged, grow
 from scanroom.qc.tiles import Heatmap, measure_tiles
 from scanroom.qc.tissue import outline, stained
 from scanroom.qc.verdict import Finding, Verdict, fault_findings, largest_box, place_of, summarise
@@ -22,7 +23,9 @@ from scanroom.slides import Mask, Slide
 COARSEST_MPP = 2.1
 """Coarser scans show neither focus nor nuclei."""
 
-_WIDEST_STROKE_UM = 1500
+_WIDEST_STROKE_UM, _BANK_UM = 1500, 120
+_NUCLEI_ONLY_FOCUS = 0.85
+"""Round nuclei with no fibres between them have less fine detail, however sharp."""
 _MAX_THREADS = 8
 _NOT_HE = {
     Modality.IHC: "This is immunohistochemistry. Only H&E is graded.",
@@ -39,8 +42,13 @@ def assess(
     um_per_px = overview.um_per_px
     stain, faults = _survey(overview)
     modality = detect_modality(overview, stain)
-    tissue = outline(stain, overview)
+    nuclei_only = modality in (Modality.IHC, Modality.FLUORESCENCE)
+    tissue = outline(stain, overview, nuclei_only)
     stain &= tissue
+    if nuclei_only:
+        limits = replace(limits, min_focus=round(limits.min_focus * _NUCLEI_ONLY_FOCUS, 2))
+    if not (tissue.any() or overview.dark_field):
+        modality = Modality.UNKNOWN
 
     heatmaps: dict[str, Heatmap] = {}
     if slide.info.mpp <= COARSEST_MPP and tissue.any():
@@ -53,8 +61,9 @@ def assess(
     faults, unusable = _in_precedence(faults)
     usable = tissue & ~unusable
 
-    findings = fault_findings(faults, tissue, um_per_px, limits)
-    findings += _slide_findings(slide, overview, modality, stain, tissue, limits)
+    # Faint stain comes first, since it also makes tissue look flat and soft.
+    findings = _slide_findings(slide, overview, modality, stain, tissue, limits)
+    findings += fault_findings(faults, tissue, um_per_px, limits)
     tissue_px = np.count_nonzero(tissue)
     figures = {
         "profile": profile.strip().lower(),
@@ -85,7 +94,11 @@ def _survey(overview: Overview) -> tuple[Where, dict[Fault, Where]]:
         return stain, {}
     pen = find_pen(overview)
     edges = flaws.find_glass_edges(overview) & ~pen
-    stain &= ~grow(pen | edges, overview.um_per_px, overview.um_per_px)
+    if (covers := pen | edges).any():
+        # Beside them, what is not pink or purple is their own faint fringe.
+        eosin_like = (overview.green > overview.red) & (overview.green > overview.blue)
+        stain &= eosin_like | ~grow(covers, 2 * _BANK_UM, overview.um_per_px)
+        stain &= ~grow(covers, overview.um_per_px, overview.um_per_px)
     return stain, {
         Fault.PEN: pen,
         Fault.EDGE: edges,
@@ -117,10 +130,10 @@ def _hidden_tissue(tissue: Where, faults: dict[Fault, Where], um_per_px: float) 
     nothing = tissue & False
     hidden = faults.get(Fault.BLANK, nothing)
     covers = faults.get(Fault.PEN, nothing) | faults.get(Fault.EDGE, nothing)
-    if (covers | faults[Fault.DAMAGED]).any() and tissue.any():
-        between_tissue = closed(tissue, _WIDEST_STROKE_UM / 2, um_per_px)
-        beside_tissue = grow(tissue, _WIDEST_STROKE_UM / 6, um_per_px)
-        hidden = hidden | (covers & between_tissue) | (faults[Fault.DAMAGED] & beside_tissue)
+    if covers.any() and (banks := tissue & grow(covers, _BANK_UM, um_per_px)).any():
+        hidden = hidden | (covers & bridged(banks, _WIDEST_STROKE_UM, um_per_px))
+    if faults[Fault.DAMAGED].any():
+        hidden = hidden | (faults[Fault.DAMAGED] & grow(tissue, 2 * _BANK_UM, um_per_px))
     return hidden
 
 
@@ -154,7 +167,7 @@ def _slide_findings(
     stain_od = _stain_od(overview, stain) or 0
     if modality == Modality.HE and stain_od < limits.min_stain_od:
         text = f"The staining is faint (optical density {stain_od:.2f}). Restain."
-        verdict = Verdict.RESCAN if stain_od < limits.min_stain_od * 2 / 3 else Verdict.REVIEW
+        verdict = Verdict.RESCAN if stain_od < limits.min_stain_od * 0.8 else Verdict.REVIEW
         findings.append(Finding("faint", text, Action.RESTAIN, verdict))
     cut, cut_mm = flaws.find_cut_off(tissue, slide.info.bounds, overview.um_per_px)
     if cut_mm >= 0.2:

@@ -27,7 +27,7 @@ class TileMeasures(NamedTuple):
     contrast: float
     """The top 1% of densities less the bottom 1%."""
     saturation: float
-    """Percent of tissue pixels at the top of the scale."""
+    """Percent of tissue pixels at an end of the scale, which holds no detail."""
     artefacts: float
     """Percent of tissue that is still dense after an opening wider than a nucleus."""
     uniformity: float
@@ -50,6 +50,10 @@ def measure_tile(rgb: Pixels, stain: Pixels, dark_field: bool) -> TileMeasures:
     pairs = cv2.calcHist(
         [levels[:, :-1], levels[:, 1:]], [0, 1], inside[:, 1:], [_GREY_LEVELS] * 2, [0, 256] * 2
     )
+    clipped = 0
+    if not dark_field:  # Overexposure clips the red of eosin first. Bare glass may be pure white.
+        burnt = cv2.inRange(rgb[::2], np.array([255, 0, 0]), np.array([255, 235, 255]))
+        clipped = cv2.countNonZero(cv2.bitwise_and(burnt, inside))
     dirt = cv2.morphologyEx(at_4_um, cv2.MORPH_OPEN, _LARGER_THAN_A_NUCLEUS) > _DIRT_OD
     return TileMeasures(
         # The plain variance falls with paler stain and smoother stroma as much as with blur.
@@ -57,7 +61,7 @@ def measure_tile(rgb: Pixels, stain: Pixels, dark_field: bool) -> TileMeasures:
             _laplacian_variance(at_2_um) / (_laplacian_variance(at_4_um) + _NOISE_FLOOR**2)
         ),
         contrast=float(high - low) * _MAX_OD / 255,
-        saturation=100 * float(counts[255]) / total,
+        saturation=100 * (float(counts[255]) + clipped) / total,
         artefacts=100 * np.count_nonzero(dirt & (stain > 0)) / max(np.count_nonzero(stain), 1),
         uniformity=float(np.square(pairs / max(float(pairs.sum()), 1)).sum()),
     )

@@ -115,7 +115,7 @@ def _heatmap(name: str, heatmap: Heatmap, profile: Profile) -> Overlay:
     title, unit, steps = {
         "focus": ("Focus", "", (0.8, 0.68, profile.min_focus)),
         "contrast": ("Contrast", " OD", (0.4, 0.2, profile.min_contrast_od)),
-        "saturation": ("Saturation", "%", (1, 10, profile.max_saturated_percent)),
+        "saturation": ("Saturation", "%", (5, 20, profile.max_saturated_percent)),
         "artefacts": ("Artefacts", "%", (1, 10, profile.max_artefact_percent)),
         "uniformity": ("Texture uniformity", "", (0.1, 0.5, profile.max_uniformity)),
     }[name]

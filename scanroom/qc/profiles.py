@@ -10,7 +10,7 @@ class Profile:
     min_focus: float = 0.55
     """Sharp tissue has 0.7 to 1.3. This is what a Gaussian blur of about 1.1 µm leaves."""
     min_contrast_od: float = 0.06
-    max_saturated_percent: float = 25
+    max_saturated_percent: float = 40
     max_artefact_percent: float = 25
     max_uniformity: float = 0.98
     min_stain_od: float = 0.075

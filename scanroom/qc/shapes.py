@@ -11,6 +11,7 @@ from scanroom.slides import Pixels
 Where = NDArray[np.bool_]
 
 _MAX_KERNEL_RADIUS_PX = 4
+_BRIDGE_REACH_PX = 32
 
 
 def grow(where: Where, radius_um: float, um_per_px: float) -> Where:
@@ -37,6 +38,20 @@ def opened(where: Where, radius_um: float, um_per_px: float) -> Where:
     return grow(shrink(where, radius_um, um_per_px), radius_um, um_per_px) & where
 
 
+def bridged(where: Where, gap_um: float, um_per_px: float) -> Where:
+    """What lies on a short straight line between two parts. Closing would pinch a narrow core."""
+    step = max(1, round(gap_um / um_per_px / (2 * _BRIDGE_REACH_PX)))
+    reach = max(1, round(gap_um / um_per_px / step / 2))
+    coarse = np.pad(where[step // 2 :: step, step // 2 :: step], reach).view(np.uint8)
+    bridges = np.zeros_like(coarse)
+    for angle in np.linspace(0, np.pi, 8, endpoint=False):
+        line = np.zeros((2 * reach + 1,) * 2, np.uint8)
+        along = np.arange(-reach, reach + 1)
+        line[tuple(reach + np.round(along * f(angle)).astype(int) for f in (np.sin, np.cos))] = 1
+        bridges |= cv2.morphologyEx(coarse, cv2.MORPH_CLOSE, line)
+    return resampled(bridges[reach:, reach:] > 0, step, 1, where.shape)
+
+
 class Pieces:
     """The connected pieces of a map. Each array has one entry per piece."""
 
@@ -49,6 +64,13 @@ class Pieces:
         self.box_fill = count / (width * height)
         rows, columns = where.shape
         self.enclosed = (left > 0) & (top > 0) & (left + width < columns) & (top + height < rows)
+
+    def touch(self, other: Where) -> Where:
+        return np.bincount(self._labels[other], minlength=len(self.area_um2) + 1)[1:] > 0
+
+    def total(self, values: Pixels) -> Pixels:
+        inside = self._labels > 0
+        return np.bincount(self._labels[inside], values[inside], len(self.area_um2) + 1)[1:]
 
     def keep(self, chosen: Where) -> Where:
         return np.concatenate([[False], chosen])[self._labels]

@@ -14,8 +14,6 @@ from scanroom.qc.shapes import Where, resampled
 from scanroom.slides import Pixels, Slide
 
 _STAIN_PX = TILE_PX // 4
-_NEAR_ENOUGH_UM = 0.9
-"""A pixel size from here to just over 1 µm is used as it is, which saves resampling."""
 _MIN_CELL_STAIN = 0.05
 _MIN_TILE_STAIN = 0.05
 
@@ -34,9 +32,11 @@ class Heatmap:
 def measure_tiles(
     slide: Slide, overview: Overview, stain: Where, threads: int, progress: Callable[[float], None]
 ) -> dict[str, Heatmap]:
-    native = slide.native_um_per_px(1)
-    um_per_px = native if _NEAR_ENOUGH_UM <= native <= 1 / _NEAR_ENOUGH_UM else 1.0
-    tile_um = TILE_PX * um_per_px
+    # Whole native pixels are read: sampling between them would itself blur.
+    native = max(slide.native_um_per_px(1), slide.info.mpp)
+    near = next((n for n in (TILE_PX, TILE_PX // 2) if abs(native * n / TILE_PX - 1) < 0.11), 0)
+    side_px = near or round(TILE_PX / native)
+    tile_um = side_px * native
     rows, columns = (math.ceil(n * overview.um_per_px / tile_um - 1e-6) for n in stain.shape)
     padded = np.pad(stain, ((0, 1), (0, 1))).view(np.uint8)
     maps = {name: np.full((rows, columns), np.nan, np.float32) for name in TileMeasures._fields}
@@ -49,7 +49,7 @@ def measure_tiles(
         band = resampled(padded[top:], overview.um_per_px, tile_um / _STAIN_PX, shape)
         for column in np.flatnonzero(band.any(axis=0).reshape(columns, -1).any(axis=1)).tolist():
             inside = np.ascontiguousarray(band[:, column * _STAIN_PX :][:, :_STAIN_PX])
-            rgb = _read_tile(slide, column * tile_um, row * tile_um, um_per_px)
+            rgb = _read_tile(slide, column * tile_um, row * tile_um, side_px, native)
             measured = measure_tile(rgb, inside, overview.dark_field)._asdict()
             cells = np.s_[row * CELLS : (row + 1) * CELLS, column * CELLS : (column + 1) * CELLS]
             maps["focus"][cells] = measured.pop("focus")
@@ -64,16 +64,20 @@ def measure_tiles(
     return {"focus": focus} | {name: Heatmap(values, tile_um) for name, values in maps.items()}
 
 
-def _read_tile(slide: Slide, x_um: float, y_um: float, um_per_px: float) -> Pixels:
+def _read_tile(slide: Slide, x_um: float, y_um: float, side_px: int, um_per_px: float) -> Pixels:
     """Past the image's edge it is mirrored: a step to white would count as sharp detail."""
     width, height = (
-        min(TILE_PX, max(1, int(left_um / um_per_px + 1e-6)))
+        min(side_px, max(1, int(left_um / um_per_px + 1e-6)))
         for left_um in (slide.info.width_um - x_um, slide.info.height_um - y_um)
     )
     rgb = slide.read(x_um, y_um, width, height, um_per_px)
-    if (width, height) == (TILE_PX, TILE_PX):
+    if (width, height) != (side_px, side_px):
+        rgb = cv2.copyMakeBorder(rgb, 0, side_px - height, 0, side_px - width, cv2.BORDER_REFLECT)
+    if side_px == TILE_PX:
         return rgb
-    return cv2.copyMakeBorder(rgb, 0, TILE_PX - height, 0, TILE_PX - width, cv2.BORDER_REFLECT)
+    # Either way, what is averaged to 2 µm afterwards is close to what a finer scan would give.
+    how = cv2.INTER_CUBIC if TILE_PX // 2 < side_px < TILE_PX else cv2.INTER_AREA
+    return cv2.resize(rgb, (TILE_PX, TILE_PX), interpolation=how)
 
 
 def _steadied(focus: Pixels, weights: Pixels) -> Pixels:

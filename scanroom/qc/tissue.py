@@ -11,11 +11,11 @@ _COLOUR_OD = (0.02, 0.04)
 _MIN_DENSITY_OD = 0.035
 _MIN_DAPI = 12
 _LARGEST_LUMEN_UM2 = 30_000
-_SMALLEST_FRAGMENT_UM2 = 2_000
+_SMALLEST_FRAGMENT_UM2, _SMALLEST_SPECIMEN_UM2 = 2_000, 10_000
 
 
 def stained(overview: Overview) -> Where:
-    """Where there is dye, or a nuclear signal. Pen ink is dye too."""
+    """Where there is dye, or a nuclear signal. Most pen ink passes as dye too."""
     if overview.dark_field:
         dapi = np.where(overview.rgb.min(axis=2) == 255, 0, overview.rgb[..., 2]).astype(np.uint8)
         return dapi > max(_MIN_DAPI, _otsu(dapi) / 2)
@@ -24,18 +24,23 @@ def stained(overview: Overview) -> Where:
         return densest > max(2 * _MIN_DENSITY_OD * OD_UNIT, _otsu(densest) / 2)
     threshold = np.clip(_otsu(overview.colour) / 3, *(od * OD_UNIT for od in _COLOUR_OD))
     coloured = (overview.colour > threshold) & (overview.colour * 8 > overview.palest)
-    return coloured & (densest > _MIN_DENSITY_OD * OD_UNIT)
+    green_ink = (overview.red > overview.green + (overview.green >> 2)) & (
+        overview.blue >= overview.green
+    )
+    return coloured & ~green_ink & (densest > _MIN_DENSITY_OD * OD_UNIT)
 
 
-def outline(stain: Where, overview: Overview) -> Where:
+def outline(stain: Where, overview: Overview, nuclei_only: bool) -> Where:
     """Tissue as a pathologist would draw it: with its lumens, and without specks."""
     um_per_px = overview.um_per_px
-    # Fluorescence shows only nuclei, so the gaps between them are wider.
-    whole = closed(stain, 32 if overview.dark_field else 8, um_per_px)
+    whole = closed(stain, 32 if nuclei_only else 8, um_per_px)
     whole |= pieces_where(
         ~whole, um_per_px, lambda p: p.enclosed & (p.area_um2 < _LARGEST_LUMEN_UM2)
     )
-    return pieces_where(whole, um_per_px, lambda p: p.area_um2 >= _SMALLEST_FRAGMENT_UM2)
+    whole = pieces_where(whole, um_per_px, lambda p: p.area_um2 >= _SMALLEST_FRAGMENT_UM2)
+    count = np.count_nonzero(whole)
+    only_debris = count * um_per_px**2 < _SMALLEST_SPECIMEN_UM2 and count < whole.size / 100
+    return whole & False if only_debris else whole
 
 
 def _otsu(values: np.ndarray) -> float:

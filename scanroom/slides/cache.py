@@ -6,6 +6,7 @@ from collections.abc import Hashable
 
 from scanroom.slides.info import Pixels
 
+CAPACITY_BYTES = 160 * 2**20
 _ENTRY_OVERHEAD_BYTES = 512
 
 
@@ -36,4 +37,4 @@ class TileCache:
                 self._used_bytes -= _ENTRY_OVERHEAD_BYTES
 
 
-TILES = TileCache(160 * 2**20)
+TILES = TileCache(CAPACITY_BYTES)

@@ -307,7 +307,7 @@ def test_a_png_past_the_size_limit_is_refused_from_its_header(tmp_path):
     data[16:24] = struct.pack(">II", 30_000, 30_000)
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     (tmp_path / "a.png").write_bytes(data)
-    with pytest.raises(SlideUnreadable, match="200 megapixels. Save it as a tiled TIFF"):
+    with pytest.raises(SlideUnreadable, match=r"200 megapixels. Save it as a tiled TIFF"):
         open_slide(tmp_path / "a.png", mpp=1)
 
 

@@ -10,7 +10,7 @@ from flask.typing import ResponseReturnValue
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me
 from scanroom.app.scans import get_scan, visible
-from scanroom.app.views.slide import _artifact as artifact
+from scanroom.app.views.slide import artifact
 from scanroom.store.qc import cohort as cohorts
 from scanroom.store.qc import overrides
 from scanroom.store.qc.record import overrides_of

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from scanroom.cli.commands.process import _slides_in as slides_in
 from scanroom.cli.common import JsonOption, print_json, progress_bar
+from scanroom.cli.slide_choice import slides_in
 
 app = typer.Typer()
 
