@@ -11,7 +11,7 @@ import shapely.affinity
 from shapely.geometry.base import BaseGeometry
 
 from scanroom.config import Specimen
-from scanroom.grading.foci import box
+from scanroom.grading.foci import Focus, box
 from scanroom.grading.pieces import Piece, Points, find_pieces, long_axis
 from scanroom.grading.regions import GradedRegion, labelled_areas
 from scanroom.grading.rules import Scoring, score_areas, shown_percent
@@ -22,6 +22,7 @@ _MIN_CORE_MM = 1.0
 _BREAK_UM = 800
 _BREAK_COSINE = 0.5
 _TWINS = 0.85
+_MAX_UNASSESSED_SHARE = 0.25
 _SECTION_OVERLAP = 0.7
 _SECTION_LENGTH_RATIO = 0.85
 
@@ -36,11 +37,15 @@ class Core:
     """Length that holds tumour. Benign stretches between foci are not counted."""
     scoring: Scoring
     outline: shapely.MultiPolygon
+    not_assessed_mm2: float
+    suspicious: bool
     section_of: int | None = None
 
     def summary(self) -> dict[str, Any]:
         scored = self.scoring.summary()
-        assessed = self.scoring.assessed_mm2 > 0
+        unseen, seen = self.not_assessed_mm2, self.scoring.assessed_mm2
+        # Tumour that was found stands, but a core that was hardly seen is not called benign.
+        assessed = self.scoring.score.primary or unseen < _MAX_UNASSESSED_SHARE * (seen + unseen)
         return {
             "number": self.number,
             "length_mm": round(self.length_mm, 2),
@@ -49,7 +54,7 @@ class Core:
             "score": scored["score"] if assessed else None,
             "grade_group": scored["grade_group"] if assessed else None,
             "pattern_mm2": scored["pattern_mm2"],
-            "suspicious": self.scoring.suspicious.total_mm2 > 0,
+            "suspicious": self.suspicious,
             "assessed_mm2": scored["assessed_mm2"],
             "box_um": box(self.outline.bounds),
             "section_of": self.section_of,
@@ -72,20 +77,24 @@ class Cores:
         }
 
 
-def measure_cores(tissue: Mask, regions: Sequence[GradedRegion]) -> Cores:
+def measure_cores(
+    tissue: Mask, regions: Sequence[GradedRegion], foci: Sequence[Focus] = ()
+) -> Cores:
     pieces = find_pieces(tissue, _MAX_PIECES)
     if not pieces:
         return Cores(note="Cores were not measured: the tissue is in too many or too small pieces.")
     groups = _mend(pieces)
     long_enough = [group for group in groups if _length_mm(group) >= _MIN_CORE_MM]
-    groups = sorted(long_enough or [pieces], key=_reading_order)
+    groups = _in_order(long_enough or [pieces])
     outlines = [shapely.MultiPolygon([piece.outline for piece in group]) for group in groups]
 
     # Specks belong to no core of their own, but their tumour must count for one.
     held: list[list[GradedRegion]] = [[] for _ in groups]
     inner = shapely.point_on_surface([region.outline for region in regions])
-    for region, core in shapely.STRtree(outlines).query_nearest(inner, all_matches=False).T:
+    tree = shapely.STRtree(outlines)
+    for region, core in tree.query_nearest(inner, all_matches=False).T:
         held[core].append(regions[region])
+    suspected = {int(tree.nearest(shapely.Point(f.point_um))) + 1 for f in foci if f.suspicious}
 
     cores = [
         Core(
@@ -94,6 +103,8 @@ def measure_cores(tissue: Mask, regions: Sequence[GradedRegion]) -> Cores:
             _tumour_mm(group, [r.outline for r in own if r.pattern and not r.suspicious]),
             score_areas(labelled_areas(own), Specimen.BIOPSY),
             outline,
+            sum(r.area_mm2 for r in own if r.label is None),
+            number in suspected,
         )
         for number, (group, own, outline) in enumerate(zip(groups, held, outlines, strict=True), 1)
     ]
@@ -105,9 +116,12 @@ def _length_mm(pieces: Sequence[Piece]) -> float:
     return sum(piece.centreline.length for piece in pieces) / 1000
 
 
-def _reading_order(pieces: Sequence[Piece]) -> tuple[float, float]:
-    left, top, _, _ = shapely.total_bounds([piece.outline for piece in pieces])
-    return top // 2000, left
+def _in_order(groups: list[list[Piece]]) -> list[list[Piece]]:
+    """From the top if the cores lie level, and from the left if they stand."""
+    bounds = np.array([shapely.total_bounds([p.outline for p in group]) for group in groups])
+    width, height = (bounds[:, 2:] - bounds[:, :2]).sum(axis=0)
+    left, top = bounds[:, :2].T
+    return [groups[i] for i in np.lexsort((left, top) if width > height else (top, left)).tolist()]
 
 
 def _mend(pieces: Sequence[Piece]) -> list[list[Piece]]:
@@ -161,7 +175,7 @@ def _mark_sections(cores: Sequence[Core]) -> list[Core]:
     """Of cores with one outline, the worst stands for the rest."""
     standing: list[tuple[Core, BaseGeometry]] = []
     marked = []
-    for core in sorted(cores, key=lambda c: (-c.scoring.score.grade_group, -c.tumour_mm, c.number)):
+    for core in sorted(cores, key=_worst_first):
         shape = _upright(core.outline)
         for first, first_shape in standing:
             shorter, longer = sorted((core.length_mm, first.length_mm))
@@ -173,6 +187,11 @@ def _mark_sections(cores: Sequence[Core]) -> list[Core]:
             standing.append((core, shape))
             marked.append(core)
     return sorted(marked, key=lambda core: core.number)
+
+
+def _worst_first(core: Core) -> tuple[float, ...]:
+    grade_group = core.scoring.score.grade_group
+    return -grade_group, -core.tumour_mm, -core.suspicious, core.not_assessed_mm2, core.number
 
 
 def _upright(outline: BaseGeometry) -> BaseGeometry:

@@ -134,7 +134,7 @@ def _judge(
         ],
         regions=regions,
         foci=most_suspicious_first(foci),
-        cores=measure_cores(tissue, regions) if specimen == Specimen.BIOPSY else Cores(),
+        cores=measure_cores(tissue, regions, foci) if specimen == Specimen.BIOPSY else Cores(),
         boxes=boxes,
         classes=classes,
         not_assessed_mm2=not_assessed_mm2,

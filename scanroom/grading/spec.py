@@ -1,10 +1,11 @@
 """model.json: all that Scanroom must know about a model besides its weights."""
 
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from scanroom.config import Specimen
 from scanroom.grading.classes import TissueClass
@@ -12,6 +13,12 @@ from scanroom.grading.classes import TissueClass
 Share = Annotated[float, Field(ge=0, le=1)]
 Positive = Annotated[float, Field(gt=0)]
 ClassKey = Literal["stroma", "normal", "G3", "G4", "G5"]
+
+
+def _one_line(name: str) -> str:
+    if not name.strip() or any(unicodedata.category(c) in ("Cc", "Cs") for c in name):
+        raise ValueError("it must be one line of plain text")
+    return name.strip()
 
 
 class _Part(BaseModel):
@@ -83,7 +90,7 @@ class Classifier(_Part):
 
 class ModelSpec(_Part):
     format: Literal[1] = 1
-    name: Annotated[str, Field(min_length=1, max_length=80, pattern=r"^\S(.*\S)?$")]
+    name: Annotated[str, Field(max_length=80), AfterValidator(_one_line)]
     licence: Annotated[str, Field(min_length=1, max_length=200)]
     description: Annotated[str, Field(max_length=2000)] = ""
     specimens: Annotated[tuple[Specimen, ...], Field(min_length=1)] = tuple(Specimen)

@@ -115,7 +115,7 @@ def _dense(
         return values
 
     sums = np.zeros((*(n // side for n in cell_tissue.shape), _CLASSES + 1))
-    blocks = plan_blocks(cell_tissue > 0, margin, max(block_px // cell, 1) ** 2)
+    blocks = plan_blocks(cell_tissue > 0, margin, _block_cells(block_px // cell, model))
     for block, values in _each(classify, blocks, model.workers, progress):
         top, left = block.top // side, block.left // side
         sums[top : top + values.shape[0], left : left + values.shape[1]] += values
@@ -147,7 +147,7 @@ def _one_by_one(
         return np.concatenate([classifier_logits(b, model, classifier) for b in batches])
 
     values = np.zeros((*wanted.shape, _CLASSES + 1))
-    blocks = plan_blocks(wanted, 1, max(block_px // stride, 1) ** 2)
+    blocks = plan_blocks(wanted, 1, _block_cells(block_px // stride, model))
     for block, logits in _each(classify, blocks, model.workers, progress):
         values[block.slices][wanted[block.slices], :_CLASSES] = logits
     return values
@@ -160,6 +160,11 @@ def classifier_logits(windows: NDArray[np.uint8], model: Model, classifier: Clas
     to_class = np.array([[key == c.key for c in TissueClass] for key in classifier.classes])
     probable = scores if classifier.gives_probabilities else _softmax(scores)
     return np.asarray(np.log(probable @ to_class + 1e-9), np.float32)
+
+
+def _block_cells(side: int, model: Model) -> int:
+    """More than two workers share the memory of two."""
+    return max(side**2 * 2 // max(model.workers, 2), 1)
 
 
 def _each(

@@ -159,8 +159,6 @@ class Batch:
         self._taken.add(folder.name.casefold())
         return folder
 
-    _folder_for = folder_for
-
 
 def is_output(path: Path) -> bool:
     """Whether this is a picture from an earlier run, which a search for slides would also find."""

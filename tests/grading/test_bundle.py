@@ -20,6 +20,7 @@ def rewrite(folder, **changes):
         ({"window_px": 80}, "even number of cells"),
         ({"context_px": 7}, "whole number of cells"),
         ({"um_per_px": 0}, "um_per_px"),
+        ({"name": "two\nlines"}, "one line of plain text"),
         ({"format": 2}, "format"),
         ({"temprature": 2}, "temprature"),
         ({"migrate": True}, "colour_reference"),

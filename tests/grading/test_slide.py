@@ -84,6 +84,7 @@ def test_a_confident_focus_that_loses_every_vote_is_still_not_plain_benign(core,
     assert not (grade.boxes.labels >= TissueClass.G3).any()
     assert str(grade.scoring.score) == "benign"
     assert "Suspicious for pattern 3" in grade.needs_review[0]
+    assert grade.summary()["cores"][0]["suspicious"]
     assert shapely.box(*grade.foci[0].bounds_um).contains(shapely.Point(2112, 832))
 
 
@@ -102,6 +103,11 @@ def test_unusable_tissue_is_not_assessed_and_keeps_a_slide_from_plain_benign(cor
     assert grade.not_assessed_mm2 == pytest.approx(0.512 * 0.64, rel=0.03)
     assert grade.scoring.assessed_mm2 == pytest.approx(2.688 * 0.64, rel=0.03)
     assert "was not assessed, and may hold cancer" in grade.needs_review[0]
+
+
+def test_a_core_that_was_hardly_seen_has_no_score_of_its_own(core, paint_model):
+    core.paint("G4", 512, 1408, 2048, 512).spoil(0, 0, 3072, 1280)
+    assert [one["score"] for one in core.grade(paint_model).summary()["cores"]] == [None, "4+4"]
 
 
 def test_a_tile_that_would_not_decode_is_not_assessed(core, paint_model, monkeypatch):

@@ -83,9 +83,6 @@ def process(
         raise typer.Exit(1)
 
 
-_slides_in = slides_in
-
-
 def _line(outcome: "Outcome") -> str:
     result = outcome.result or {}
     name, grade = outcome.summary()["folder"], result["grade"]

@@ -74,7 +74,7 @@ def submit_fine_tuning(
 ) -> Job:
     """With `unchecked`, the model's regions that nobody changed or accepted are learned too."""
     name = " ".join(name.split())
-    if not 1 <= len(name) <= 80:
+    if not 1 <= len(name) <= 80 or not name.isprintable():
         raise ScanroomError("Give the new model a name of up to 80 characters.")
     require_free_name(session, name)
     bundle = registry.bundle_of(settings, registry.named(session, base))

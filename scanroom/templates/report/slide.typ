@@ -65,7 +65,7 @@
     model-words,
     if grade != none { group-words(grade) },
   )
-  block(above: 1.3em, if sign_off == none { by-model } else {
+  block(above: 1.3em, below: 1.1em, if sign_off == none { by-model } else {
     grid(
       columns: (1fr, 1fr),
       column-gutter: 9mm,
@@ -120,8 +120,8 @@
   let stacked = stack(spacing: 0.1 * down * per-um, ..panels.map(turn))
   box(width: 100%, height: 100%, align(center + horizon, stacked))
   place(bottom + right, dy: 12pt, caption({
-    if twice [The same tissue, plain and marked#h(1em)]
-    if turned [Turned 90° anticlockwise#h(1em)]
+    if twice [Shown twice. ]
+    if turned [Turned 90°. ]
     box(line(length: bar-um * per-um, stroke: 1.5pt + ink), baseline: -2pt)
     if bar-um < 1000 [ #bar-um µm] else [ #(bar-um / 1000) mm]
   }))
@@ -137,7 +137,7 @@
 })
 
 #let tumour() = {
-  section[Tumour]
+  section(if sign_off == none [Tumour] else [Tumour, by the model])
   let row(pattern) = {
     let share = grade.pattern_percent.at(pattern)
     let bar = box(width: 26mm, height: 5pt, fill: luma(236), align(left, rect(
@@ -152,7 +152,10 @@
     ([Tumour, of assessed tissue], strong(percent(grade.tumour_percent))),
     ..patterns.map(row),
     ([Model's mean confidence], percent(100 * grade.confidence, digits: 0)),
-    ..found.pairs().map(((name, state)) => (capital(name), state)),
+    ..found.pairs().map(((name, state)) => (
+      capital(name),
+      if state == "not assessed" { state } else [#strong(state), by the pathologist],
+    )),
   )
 }
 
