@@ -26,7 +26,13 @@ class Instance:
         self.inbox, self.log = folder / "inbox", folder / "scanroom.log"
         self.inbox.mkdir(parents=True, exist_ok=True)
         self.settings = Settings(
-            **{"data": folder / "data", "folders": [self.inbox], "port": 0, **settings}
+            **{
+                "data": folder / "data",
+                "folders": [self.inbox],
+                "port": 0,
+                "workers": 1,
+                **settings,
+            }
         )
         self.environment = {**self.settings.environment(), **dict(environment)}
         self.database = Database.open(self.settings)

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -39,6 +40,7 @@ class Child:
 
     def start(self, pulses: Path) -> None:
         self.started, self.silences = time.monotonic(), {}
+        shutil.rmtree(pulses, ignore_errors=True)
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "scanroom.cli.child", self.role],
             env={**self.environment, pulse.VARIABLE: str(pulses), "PYTHONUNBUFFERED": "1"},
@@ -56,16 +58,18 @@ class Child:
             self.process.communicate(timeout=5)
         self.process = None
 
-    def silent_ticks(self, pulses: Path) -> int:
-        """Counted in ticks, so that a machine which was suspended as a whole blames nobody."""
-        before, self.silences = self.silences, {}
+    def trouble(self, pulses: Path, frozen_after_s: float) -> str | None:
+        """Silence is counted in ticks, so that a machine suspended as a whole blames nobody."""
+        if self.process and self.process.poll() is not None:
+            return f"ended with status {self.process.returncode}"
         for pid, beat in pulse.read_pulses(pulses).items():
-            if psutil.pid_exists(pid):
-                last_beat, ticks = before.get(pid, (0, 0))
-                self.silences[pid] = (beat, ticks + 1 if beat == last_beat else 0)
-            else:
-                (pulses / str(pid)).unlink()
-        return max((ticks for _, ticks in self.silences.values()), default=0)
+            last_beat, ticks = self.silences.get(pid, (0, 0))
+            self.silences[pid] = (beat, ticks + 1 if beat == last_beat else 0)
+            if not psutil.pid_exists(pid):
+                return "lost a process"
+            if self.silences[pid][1] * _TICK_S > frozen_after_s:
+                return "has frozen"
+        return None
 
 
 def supervise(children: list[Child], frozen_after_s: float) -> bool:
@@ -93,15 +97,12 @@ def _tend(child: Child, pulses: Path, frozen_after_s: float) -> bool:
         if age_s >= child.restart_delay_s:
             child.start(pulses)
         return True
-    status = child.process.poll()
-    if status == CANNOT_START and child.restart_delay_s == 0:
-        return False
-    if status is not None:
-        log.warning("The %s ended with status %d. Starting it again.", child.name, status)
-    elif child.silent_ticks(pulses) * _TICK_S > frozen_after_s:
-        log.warning("The %s has frozen. Starting it again.", child.name)
-    else:
+    trouble = child.trouble(pulses, frozen_after_s)
+    if trouble is None:
         return True
+    if child.process.returncode == CANNOT_START and child.restart_delay_s == 0:
+        return False
+    log.warning("The %s %s. Starting it again.", child.name, trouble)
     child.kill()
     child.restart_delay_s = min(child.restart_delay_s + 1, _MAX_RESTART_DELAY_S)
     return True

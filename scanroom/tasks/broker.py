@@ -18,6 +18,7 @@ def celery_app(settings: Settings) -> Celery:
         task_default_queue="cpu",
         # The ledger repairs lost messages. Redelivery by the broker would only run things twice.
         task_acks_late=False,
+        worker_cancel_long_running_tasks_on_connection_loss=True,  # Applies to none of them.
         task_publish_retry_policy={"max_retries": 1},
         worker_prefetch_multiplier=1,
         worker_pool_start_method="spawn",
@@ -26,7 +27,6 @@ def celery_app(settings: Settings) -> Celery:
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         worker_redirect_stdouts=False,
-        worker_cancel_long_running_tasks_on_connection_loss=False,
         # Celery waits ever longer between tries. It is quicker to exit and be started again.
         broker_connection_max_retries=3,
         broker_connection_retry_on_startup=True,

@@ -21,10 +21,13 @@ _POST_VARIABLE = "SCANROOM_POST"
 
 @dataclass(frozen=True)
 class Post:
-    """One Celery worker: its queue, how many processes it has, and its GPU if any."""
+    """One Celery worker with a pool of one, and its GPU if it has one.
+
+    A pool process that is killed while idle takes the pool's lock with it, so the whole post has
+    to start again. With a pool of one, that interrupts no other slide.
+    """
 
     queue: str
-    processes: int = 1
     gpu: str = ""
 
     @property
@@ -33,15 +36,14 @@ class Post:
 
     def environment(self) -> dict[str, str]:
         return {
-            _POST_VARIABLE: f"{self.queue} {self.processes}",
+            _POST_VARIABLE: self.queue,
             "CUDA_VISIBLE_DEVICES": self.gpu,
             **({} if self.gpu else {"SCANROOM_DEVICE": "cpu"}),
         }
 
     @classmethod
     def from_environment(cls) -> "Post":
-        queue, processes = os.environ[_POST_VARIABLE].split()
-        return cls(queue, int(processes), os.environ.get("CUDA_VISIBLE_DEVICES", ""))
+        return cls(os.environ[_POST_VARIABLE], os.environ.get("CUDA_VISIBLE_DEVICES", ""))
 
 
 def plan_posts(settings: Settings, queues: Sequence[str]) -> list[Post]:
@@ -49,9 +51,11 @@ def plan_posts(settings: Settings, queues: Sequence[str]) -> list[Post]:
     from scanroom.grading.runners import usable_cores
 
     processes = settings.workers or max(1, usable_cores() // 4)
-    posts = [Post("cpu", processes)] if "cpu" in queues else []
+    posts = [Post("cpu")] * processes if "cpu" in queues else []
     if "gpu" in queues:
-        posts += [Post("gpu", gpu=gpu) for gpu in usable_gpus(settings)] or [Post("gpu", processes)]
+        posts += [Post("gpu", gpu=gpu) for gpu in usable_gpus(settings)] or [
+            Post("gpu")
+        ] * processes
     return posts
 
 

@@ -63,7 +63,7 @@ class Keeper:
                 self._abort(f"It ran past the time limit of {self._time_limit_s:g} s.")
 
     def _abort(self, reason: str) -> None:
-        """Native code cannot be interrupted, so the process goes. Celery starts another."""
+        """Native code cannot be interrupted, so the process goes. The supervisor starts another."""
         log.error("Job %d, %s: %s", self._claim.job_id, self._claim.stage, reason)
         threading.Timer(1, os._exit, [1]).start()
         try:

@@ -29,10 +29,10 @@ def work(settings: Settings) -> None:
     # Its advice for root, to pass --uid, is for an option that `scanroom` does not have.
     warnings.simplefilter("ignore", SecurityWarning)
     celery_app(settings).Worker(
-        hostname=f"{post.queue}@{socket.gethostname()}",
+        hostname=f"{post.queue}-{os.getpid()}@{socket.gethostname()}",
         queues=[post.queue],
         pool_cls="prefork",
-        concurrency=post.processes,
+        concurrency=1,
         loglevel="WARNING",
         quiet=True,
         without_gossip=True,

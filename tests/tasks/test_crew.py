@@ -8,9 +8,9 @@ from scanroom.tasks.crew import Post, plan_posts
 def test_each_gpu_gets_one_process_that_sees_only_it(settings, monkeypatch):
     monkeypatch.setattr(runners, "gpu_ready", lambda: True)
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,2")
-    posts = plan_posts(settings.model_copy(update={"workers": 3}), ["cpu", "gpu"])
-    assert posts == [Post("cpu", 3), Post("gpu", 1, "0"), Post("gpu", 1, "2")]
-    assert [post.environment()["CUDA_VISIBLE_DEVICES"] for post in posts] == ["", "0", "2"]
+    posts = plan_posts(settings.model_copy(update={"workers": 2}), ["cpu", "gpu"])
+    assert posts == [Post("cpu"), Post("cpu"), Post("gpu", "0"), Post("gpu", "2")]
+    assert [post.environment()["CUDA_VISIBLE_DEVICES"] for post in posts] == ["", "", "0", "2"]
 
 
 def test_without_a_gpu_the_cpu_serves_its_queue_unless_one_was_demanded(settings, monkeypatch):
