@@ -113,7 +113,9 @@ def visit(browser, url, headers, relabel):
     if relabel:
         page.keyboard.press("Control+a")
         saved = page.locator("#save-state", has_text="Saved")
-        figures["relabel_all_s"] = seconds(lambda: (page.keyboard.press("4"), saved.wait_for()))
+        figures["relabel_all_s"] = seconds(
+            lambda: (page.keyboard.press("4"), saved.wait_for(timeout=300_000))
+        )
     context.close()
     return figures
 

@@ -8,7 +8,7 @@ from scanroom.annotations.files import (
     read_annotations,
     write_annotations,
 )
-from scanroom.annotations.geometry import areas_by_label, from_geojson, repair
+from scanroom.annotations.geometry import areas_by_label, from_geojson
 from scanroom.annotations.labels import tissue_label
 from scanroom.annotations.masks import label_mask, write_mask
 from scanroom.annotations.region import UNKNOWN, AnnotatedSlide, Region
@@ -27,7 +27,6 @@ __all__ = [
     "layer_agreement",
     "parse_annotations",
     "read_annotations",
-    "repair",
     "tissue_label",
     "write_annotations",
     "write_mask",

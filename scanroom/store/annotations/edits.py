@@ -21,7 +21,7 @@ from scanroom.errors import ScanroomError
 from scanroom.store.tables.annotations import Layer, LayerRegion, RegionEdit, Source
 from scanroom.store.tables.base import utcnow
 
-MAX_BATCH = 1000
+MAX_BATCH = 5000
 MAX_REGIONS = 100_000
 HISTORY_PAGE = 100
 

@@ -4,7 +4,8 @@
 import { send, tell } from "../../shell/http.js";
 import { secondsIdle } from "./clock.js";
 
-const BATCH = 500;
+// Each answer makes the page sort and paint the layer again, so few large batches beat many small.
+const BATCH = 5000;
 const ABSENT_S = 300;
 const POLL_MS = 3000;
 const PATIENCE_MS = 10_000;
