@@ -51,11 +51,11 @@ class Instance:
         wait_for(self._is_up, 120, "the roles to start", pause_s=0.3)
         return self
 
-    def launch(self, *commands):
+    def launch(self, *commands, under=()):
         with self.log.open("a") as log:
             self.supervisors = [
                 subprocess.Popen(
-                    [sys.executable, "-m", "scanroom", command],
+                    [*under, sys.executable, "-m", "scanroom", command],
                     env=self.environment,
                     stdout=log,
                     stderr=log,
