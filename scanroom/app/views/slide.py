@@ -146,6 +146,3 @@ def artifact(scan: Scan, stage: str, name: str) -> Path:
     result = _chosen_result(scan) or abort(404, "This slide has no result yet.")
     files = result_folder(settings(), result, stage).glob("*")
     return next((file for file in files if file.name == name), None) or abort(404)
-
-
-_artifact = artifact
