@@ -73,12 +73,12 @@ def outvoted_foci(windows: Windows, spec: ModelSpec, known: Sequence[Focus]) -> 
         near = slice(y, y + height), slice(x, x + width)
         inside = numbered[near] == number
         label = TissueClass.G3 + int(probable[near][inside, TissueClass.G3 :].sum(axis=0).argmax())
-        bounds = max(x - 1, 0), max(y - 1, 0), x + width, y + height
+        corner = max(x - 1, 0) * box_um, max(y - 1, 0) * box_um
+        bounds = *corner, (x + width) * box_um, (y + height) * box_um
         confidence = float(tumour[near][inside].mean())
         area_mm2 = float(tissue[near][inside].sum()) * (box_um / 1000) ** 2
-        point = (bounds[0] + bounds[2]) / 2 * box_um, (bounds[1] + bounds[3]) / 2 * box_um
-        bounds_um = tuple(n * box_um for n in bounds)
-        found.append(Focus(TissueClass(label), True, confidence, area_mm2, bounds_um, point, True))
+        point = (bounds[0] + bounds[2]) / 2, (bounds[1] + bounds[3]) / 2
+        found.append(Focus(TissueClass(label), True, confidence, area_mm2, bounds, point, True))
     return found
 
 
