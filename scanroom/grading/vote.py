@@ -1,4 +1,8 @@
-"""The four-window vote of Huo et al. 2024, Supplementary Note 2."""
+"""The four-window vote.
+
+From "A comprehensive AI model development framework for consistent Gleason grading" (2024),
+Supplementary Note 2.
+"""
 
 from dataclasses import dataclass
 from typing import Any
