@@ -10,12 +10,8 @@ from pypdf import PdfReader
 from benchmarks.instance import Instance
 from benchmarks.servers import wait_for
 
-IS_CANCER = {
-    "radboud-biopsy-43.tiff": True,
-    "valencia-biopsy-34.tiff": True,
-    "valencia-biopsy-44.tiff": True,
-    "valencia-biopsy-benign.tiff": False,
-}
+CANCERS = ("radboud-biopsy-43.tiff", "valencia-biopsy-34.tiff", "valencia-biopsy-44.tiff")
+BIOPSIES = (*CANCERS, "valencia-biopsy-benign.tiff")
 BAD_FILES = {
     "empty.svs": ("waiting|failed", "empty"),
     "notes.svs": ("failed", "not a slide"),
@@ -31,7 +27,7 @@ def fill_inbox(inbox, shared):
     (inbox / "notes.svs").write_text("Remember to order more slides.\n" * 40)
     (inbox / "truncated.tiff").write_bytes(biopsy[: len(biopsy) // 2])
     shutil.copy(shared / "formats" / "aperio-jpeg2000-no-mpp.svs", inbox / "no-pixel-size.svs")
-    for name in IS_CANCER:
+    for name in BIOPSIES:
         shutil.copy(shared / "prostate" / name, inbox)
 
 
@@ -60,16 +56,17 @@ def test_biopsies_in_the_inbox_are_graded_and_bad_files_hold_up_nothing(tmp_path
         fill_inbox(scanroom.inbox, shared)
 
         rows = page.locator("table.slides tbody tr")
-        for name in IS_CANCER:
+        for name in BIOPSIES:
             expect(rows.filter(has_text=name)).to_contain_text("done", timeout=180_000)
         for name, (state, reason) in BAD_FILES.items():
             shows(rows.filter(has_text=name), state, reason)
         pages = {
             name: scanroom.address + page.get_by_role("link", name=name).get_attribute("href")
-            for name in (*IS_CANCER, *BAD_FILES)
+            for name in (*BIOPSIES, *BAD_FILES)
         }
 
-        for name, is_cancer in IS_CANCER.items():
+        found = set()
+        for name in BIOPSIES:
             page.goto(pages[name])
             expect(page.locator(".viewer[data-ready]")).to_be_visible()
             expect(page.locator(".viewer-legend[data-drawn=grade]")).to_contain_text("Gleason 4")
@@ -77,10 +74,11 @@ def test_biopsies_in_the_inbox_are_graded_and_bad_files_hold_up_nothing(tmp_path
                 page.get_by_role("link", name="PDF report").click()
             (report,) = PdfReader(io.BytesIO(download.value.path().read_bytes())).pages
             assert name in report.extract_text().replace("\u200b", "")
-            if is_cancer:
-                expect(page.locator("#result")).to_contain_text(re.compile("Grade Group [1-5]"))
+            if re.search("Grade Group [1-5]", page.locator("#result").inner_text()):
+                found.add(name)
 
         for name, (state, reason) in BAD_FILES.items():
             page.goto(pages[name])
             shows(page.locator("#status"), state, reason)
         page.close()
+    assert found >= set(CANCERS)
