@@ -65,7 +65,7 @@ def erase(session: Session, settings: Settings, scan: Scan) -> None:
     scan.name, scan.state, scan.reason = f"Erased slide {scan.id}", State.DONE, "Erased on request."
     scan.path = scan.case_name = scan.block = scan.stage = None
     scan.score = scan.grade_group = scan.tumour_percent = scan.qc_verdict = None
-    scan.needs_review = scan.urgent = False
+    scan.needs_review = scan.signed_off = scan.urgent = False
     scan.erased_at = scan.archived_at = utcnow()
 
 

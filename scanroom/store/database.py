@@ -77,7 +77,9 @@ def database_url(settings: Settings) -> URL:
 def engine_options(settings: Settings) -> dict[str, Any]:
     if database_url(settings).get_backend_name() == "sqlite":
         return {"connect_args": {"timeout": 30, "isolation_level": "IMMEDIATE"}}
-    return {"pool_pre_ping": True, "connect_args": {"connect_timeout": 5, "keepalives_idle": 10}}
+    # Compiling the dashboard's list queries costs more than running them.
+    arguments = {"connect_timeout": 5, "keepalives_idle": 10, "options": "-c jit=off"}
+    return {"pool_pre_ping": True, "connect_args": arguments}
 
 
 def configure(engine: Engine) -> Engine:

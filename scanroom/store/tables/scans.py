@@ -28,7 +28,7 @@ class Scan(Base):
         Index(None, "scanner", "id"),
         Index(None, "case_key", "id"),
         Index(None, "qc_verdict", "id"),
-        Index(None, "needs_review", "id"),
+        Index(None, "signed_off", "needs_review", "id"),
         Index(None, "grade_group", "id"),
         Index(None, "tumour_percent", "id"),
         {"sqlite_autoincrement": True},
@@ -73,6 +73,7 @@ class Scan(Base):
     tumour_percent: Mapped[float | None]
     qc_verdict: Mapped[str | None]
     needs_review: Mapped[bool] = mapped_column(default=False)
+    signed_off: Mapped[bool] = mapped_column(default=False)
 
     created_at: Mapped[datetime] = mapped_column(default=utcnow, index=True)
     finished_at: Mapped[datetime | None] = mapped_column(index=True)
