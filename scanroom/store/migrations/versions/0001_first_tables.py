@@ -111,6 +111,7 @@ def upgrade() -> None:
         sa.Column("tumour_percent", sa.Double(), nullable=True),
         sa.Column("qc_verdict", sa.Text(), nullable=True),
         sa.Column("needs_review", sa.Boolean(), nullable=False),
+        sa.Column("signed_off", sa.Boolean(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.Column("archived_at", sa.DateTime(), nullable=True),
@@ -130,14 +131,16 @@ def upgrade() -> None:
             batch_op.f("ix_scans_grade_group_id"), ["grade_group", "id"], unique=False
         )
         batch_op.create_index(batch_op.f("ix_scans_name"), ["name"], unique=False)
-        batch_op.create_index(
-            batch_op.f("ix_scans_needs_review_id"), ["needs_review", "id"], unique=False
-        )
         batch_op.create_index(batch_op.f("ix_scans_previous_id"), ["previous_id"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_scans_qc_verdict_id"), ["qc_verdict", "id"], unique=False
         )
         batch_op.create_index(batch_op.f("ix_scans_scanner_id"), ["scanner", "id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_scans_signed_off_needs_review_id"),
+            ["signed_off", "needs_review", "id"],
+            unique=False,
+        )
         batch_op.create_index(batch_op.f("ix_scans_state_id"), ["state", "id"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_scans_tumour_percent_id"), ["tumour_percent", "id"], unique=False
