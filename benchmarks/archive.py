@@ -87,6 +87,7 @@ def _scans(slides, first):
             "tumour_percent": round(chance.uniform(1, 80) * bool(group), 1) if graded else None,
             "qc_verdict": verdict if state == "done" else None,
             "needs_review": graded and chance.random() < 0.2,
+            "signed_off": graded and arrived < now - timedelta(days=14),
             "created_at": arrived,
             "finished_at": None if state == "queued" else arrived + timedelta(seconds=40),
         }
@@ -111,9 +112,9 @@ def _attempts(scan):
 
 
 def _sign_offs(scans, user_id):
-    chance, until = random.Random(2), utcnow() - timedelta(days=14)
+    chance = random.Random(2)
     for scan in scans:
-        if scan["score"] and scan["created_at"] < until:
+        if scan["signed_off"]:
             group = min(max(scan["grade_group"] + chance.choice([-1, 0, 0, 0, 1]), 0), 5)
             day = scan["created_at"].date()
             yield {

@@ -72,7 +72,7 @@ def measure(settings, slides, repeats):
 
 def _time_ms(client, url):
     started = time.perf_counter()
-    assert client.get(url).data
+    client.get(url).get_data()
     return (time.perf_counter() - started) * 1000
 
 
@@ -84,7 +84,7 @@ def run(database, slides, repeats):
             data = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             settings = Settings(data=data, database_url=server and server.new_database())
             archive.fill(settings, count)
-            times.append(measure(settings, count, repeats))
+            times.append(measure(settings, count, repeats if count == slides else 3))
     few, many = times
     rows = [
         {

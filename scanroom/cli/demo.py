@@ -16,6 +16,7 @@ from scanroom.learning.recipe import Recipe
 from scanroom.slides.synthetic import Tissue, write_slide
 from scanroom.store import intake, ledger
 from scanroom.store.accounts import create_user
+from scanroom.store.annotations.timing import add_working_time
 from scanroom.store.annotations.transfer import adopt_model_regions
 from scanroom.store.database import Database
 from scanroom.store.learning import data_sets
@@ -143,5 +144,6 @@ def _start_research(session: Session, settings: Settings, user: User, graded: li
     with_tumour = sorted(graded, key=lambda scan: -(scan.grade_group or 0))[:3]
     for scan in with_tumour:
         adopt_model_regions(session, settings, scan, user.id)
+        add_working_time(session, scan.id, user.id, random.Random(scan.id).uniform(60, 150))
     data_set = data_sets.create(session, "Synthetic cores", Recipe(superpixel_um=48), user)
     data_sets.add_slides(session, data_set, with_tumour, validation=False)

@@ -85,7 +85,7 @@ def alarms(session: Session, settings: Settings) -> list[Alarm]:
 
 def _watchers(session: Session) -> Iterator[Alarm]:
     signs = heartbeats.signs(session, heartbeats.WATCHER)
-    start = "New slides are not picked up. Start `scanroom run` or `scanroom watch`."
+    start = "New slides are not picked up. Start one with: scanroom watch"
     if not signs:
         yield Alarm(Kind.SILENT_WATCHER, "No watcher is running.", start)
     for sign in signs:
@@ -103,14 +103,14 @@ def _queues(session: Session) -> Iterator[Alarm]:
     for queue in every:
         if not queue.workers:
             text = f"The {queue.name} queue has no worker."
-            yield Alarm(Kind.NO_WORKER, text, "Start `scanroom run` or `scanroom worker`.")
+            yield Alarm(Kind.NO_WORKER, text, "Start one with: scanroom worker")
     oldest_s = max(queue.oldest_s or 0 for queue in every)
     if oldest_s < STALLED_AFTER_S:
         return
     waited = f"The oldest queued job has waited {_span(oldest_s)}"
     lately = Attempt.ended_at > utcnow() - timedelta(seconds=STALLED_AFTER_S)
     if not any(q.running for q in every) and not session.scalar(select(Attempt.id).where(lately)):
-        remedy = "Check the workers and the broker with `scanroom doctor`."
+        remedy = "Check the workers and the broker with: scanroom doctor"
         yield Alarm(Kind.OLD_QUEUE, f"{waited}, and nothing is running.", remedy)
     elif oldest_s >= BACKLOG_AFTER_S:
         remedy = "Mark pressing slides as urgent, or add workers."

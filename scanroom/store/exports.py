@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import Select, and_, func, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, aliased
 
 from scanroom.store.tables.accounts import User
@@ -47,11 +47,13 @@ def rows(session: Session, scans: Select[Scan]) -> Iterator[Sequence[Any]]:
     """Fetched as they are needed, so that memory does not grow with the archive."""
     every = aliased(Result)
     newest = select(func.max(every.id)).where(every.scan_id == Scan.id).correlate(Scan)
+    verdict = aliased(SignOff)
+    signed = select(func.max(verdict.id)).where(verdict.scan_id == Scan.id).correlate(Scan)
     table = (
         scans.with_only_columns(*(column.label(name) for name, column in _COLUMNS.items()))
         .select_from(Scan)
         .outerjoin(Result, Result.id == newest.scalar_subquery())
-        .outerjoin(SignOff, and_(SignOff.scan_id == Scan.id, SignOff.current))
+        .outerjoin(SignOff, SignOff.id == signed.scalar_subquery())
         .outerjoin(User, User.id == SignOff.user_id)
     )
     yield from session.execute(table.execution_options(yield_per=1000))

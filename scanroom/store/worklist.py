@@ -19,20 +19,24 @@ from scanroom.store.tables.scans import Scan, caseless
 Condition = ColumnElement[bool]
 
 _later = aliased(Scan)
-REPLACED: Condition = or_(
-    exists().where(
+NOT_REPLACED: Condition = and_(
+    ~exists().where(
         _later.previous_id == Scan.id,
         _later.erased_at.is_(None),
         or_(Scan.case_key.is_(None), _later.case_key == Scan.case_key),
     ),
-    exists().where(
-        _later.case_key == Scan.case_key,
-        _later.id > Scan.id,
-        _later.name == Scan.name,
-        _later.block.is_not_distinct_from(Scan.block),
-    ),
+    # As EXISTS, PostgreSQL would hash the whole archive to check a few thousand scans.
+    select(_later.id)
+    .where(_later.case_key == Scan.case_key, _later.id > Scan.id, _later.name == Scan.name)
+    .where(_later.block.is_not_distinct_from(Scan.block))
+    .limit(1)
+    .correlate(Scan)
+    .scalar_subquery()
+    .is_(None),
 )
-"""A rescan took this scan's place: in its folder, or under its name from another scanner."""
+"""No rescan took this scan's place: in its folder, or under its name from another scanner."""
+REPLACED = ~NOT_REPLACED
+"""Do not negate it again: PostgreSQL finds its fast plan only for the form above."""
 
 
 class View(StrEnum):
@@ -55,10 +59,10 @@ _DONE = Scan.state.not_in([state for state in State if state != State.DONE])
 VIEWS: dict[View, Condition] = {
     View.CURRENT: _OPEN,
     View.ACTIVE: Scan.state.in_(_UNFINISHED),
-    View.HELD: and_(Scan.state == State.HELD, _OPEN, ~REPLACED),
-    View.FAILED: and_(Scan.state == State.FAILED, _OPEN, ~REPLACED),
-    View.RESCAN: and_(Scan.qc_verdict == "rescan", _DONE, _OPEN, ~REPLACED),
-    View.REVIEW: and_(Scan.needs_review, ~SIGNED_OFF, _DONE, _OPEN, ~REPLACED),
+    View.HELD: and_(Scan.state == State.HELD, _OPEN, NOT_REPLACED),
+    View.FAILED: and_(Scan.state == State.FAILED, _OPEN, NOT_REPLACED),
+    View.RESCAN: and_(Scan.qc_verdict == "rescan", _DONE, _OPEN, NOT_REPLACED),
+    View.REVIEW: and_(Scan.needs_review, ~SIGNED_OFF, _DONE, _OPEN, NOT_REPLACED),
     View.ARCHIVED: and_(~_OPEN, Scan.erased_at.is_(None)),
     View.ALL: Scan.erased_at.is_(None),
 }
@@ -146,7 +150,7 @@ class Query(Search):
 def matching(query: Query, visible: Condition) -> Select[Scan]:
     """Every match, in order. Slides that lack what is sorted by come last."""
     sort, tie = (getattr(column, query.order)() for column in (_SORTS[query.sort], Scan.id))
-    order = [tie] if query.sort == "arrived" else [sort.nulls_last(), tie]
+    order = {"arrived": [tie], "name": [sort, tie]}.get(query.sort, [sort.nulls_last(), tie])
     return select(Scan).where(*query.conditions(), visible).order_by(*order)
 
 
@@ -159,9 +163,9 @@ def page(session: Session, query: Query, visible: Condition) -> Sequence[Scan]:
     return sorted(scans, key=lambda scan: place[scan.id])
 
 
-def count(session: Session, query: Query, visible: Condition) -> int:
-    matches = select(func.count()).select_from(Scan).where(*query.conditions(), visible)
-    return session.execute(matches).scalar_one()
+def count(session: Session, query: Query, visible: Condition, at_most: int | None = None) -> int:
+    matches = select(Scan.id).where(*query.conditions(), visible).limit(at_most)
+    return session.execute(select(func.count()).select_from(matches.subquery())).scalar_one()
 
 
 def open_counts(session: Session, visible: Condition) -> dict[View, int]:

@@ -7,6 +7,7 @@ from openpyxl import load_workbook
 from pypdf import PdfReader
 from sqlalchemy import select
 
+from scanroom.slides.synthetic import write_slide
 from scanroom.store.tables.accounts import AuditEntry
 from scanroom.store.tables.scans import Scan
 from tests.fixtures.worklist import AWKWARD
@@ -15,6 +16,11 @@ from tests.fixtures.worklist import AWKWARD
 @pytest.fixture
 def technician(client_as):
     return client_as("technician")
+
+
+def pdf_text(answer):
+    pages = PdfReader(io.BytesIO(answer.data)).pages
+    return " ".join(word for page in pages for word in page.extract_text().split())
 
 
 def act(client, action, query="", **form):
@@ -77,9 +83,25 @@ def test_awkward_text_stays_the_same_text_in_pages_exports_and_pdfs(arrive, sign
     sheet = load_workbook(io.BytesIO(technician.get("/worklist/slides.xlsx").data)).active
     assert {name, case, comment} <= {cell.value for cell in sheet[3] if cell.data_type == "s"}
 
-    pdf = PdfReader(io.BytesIO(technician.get(f"/cases/of/{scan_id}/report.pdf").data))
-    printed = "".join("".join(page.extract_text() for page in pdf.pages).split())
+    printed = pdf_text(technician.get(f"/cases/of/{scan_id}/report.pdf")).replace(" ", "")
     assert all(text.replace(" ", "") in printed for text in (name, case, comment))
+
+
+def test_awkward_text_survives_the_real_stages_into_the_slides_page_and_pdf(
+    process_slide, sign, technician, tmp_path
+):
+    name, comment = f"{AWKWARD}.tiff", f"{AWKWARD} comment"
+    scan_id = process_slide(write_slide(tmp_path / name, seed=1))
+    case = f"{AWKWARD} 病理 مريض"
+    technician.patch(f"/api/v1/slides/{scan_id}", json={"case_name": case})
+    sign(scan_id, "3+3", comment=comment)
+    page = technician.get(f"/slides/{scan_id}").text
+    assert "<b>&" not in page and all(t in html.unescape(page) for t in (name, case, comment))
+    printed = pdf_text(technician.get(f"/slides/{scan_id}/report.pdf")).replace(" ", "")
+    assert all(text.replace(" ", "") in printed for text in (name, comment))
+    # Where the machine has no font for a script, its characters are spelled out, never dropped.
+    printed = pdf_text(technician.get(f"/cases/of/{scan_id}/report.pdf")).replace(" ", "")
+    assert "病理" in printed or "[U+75C5][U+7406]" in printed
 
 
 def test_the_case_pdf_says_what_is_missing_and_never_benign(arrive, technician):
@@ -88,9 +110,7 @@ def test_the_case_pdf_says_what_is_missing_and_never_benign(arrive, technician):
     manifest = (io.BytesIO(b"slide;case\nS1_C;S1"), "week.csv")
     answer = technician.post("/cases/manifest", data={"manifest": manifest}, follow_redirects=True)
     assert "Still to arrive: 1" in answer.text and "1 of 3" in answer.text
-    text = (
-        PdfReader(io.BytesIO(technician.get("/cases/of/1/report.pdf").data)).pages[0].extract_text()
-    )
+    text = pdf_text(technician.get("/cases/of/1/report.pdf"))
     assert all(
         words in text for words in ("Incomplete", "S1_C", "No tumour so far", "Research use")
     )

@@ -7,17 +7,17 @@ let lastTicked = null;
 function showSelection() {
   const boxes = ticks();
   const count = boxes.filter((box) => box.checked).length;
-  const total = Number(document.querySelector("[data-total]")?.dataset.total ?? 0);
+  const { total = 0, totalWords } = document.querySelector("[data-total]")?.dataset ?? {};
   const wholePage = count > 0 && count === boxes.length;
   const all = document.getElementById("tick-all");
   if (all) Object.assign(all, { checked: wholePage, indeterminate: count > 0 && !wholePage });
 
   const every = document.getElementById("every");
-  every.hidden = !wholePage || total <= count;
-  every.querySelector("span").textContent = `All ${total.toLocaleString()} that match`;
+  every.hidden = !wholePage || Number(total) <= count;
+  every.querySelector("span").textContent = `All that match (${totalWords})`;
   if (every.hidden) bar.elements.every.checked = false;
-  const chosen = bar.elements.every.checked ? total : count;
-  document.getElementById("chosen").textContent = `${chosen.toLocaleString()} selected`;
+  const chosen = bar.elements.every.checked ? totalWords : count;
+  document.getElementById("chosen").textContent = `${chosen} selected`;
   bar.hidden = count === 0;
 }
 

@@ -14,6 +14,9 @@ from scanroom.store.worklist import Query, View
 
 blueprint = Blueprint("worklist", __name__, url_prefix="/worklist")
 
+COUNTED_TO = 10_000
+"""Every open page asks again and again, and nobody needs to know how many more there are."""
+
 
 def filled_arguments() -> dict[str, str]:
     """A form sends its empty fields too."""
@@ -76,18 +79,20 @@ def _listing() -> dict[str, Any]:
     scans = worklist.page(db.session, query, visible())
     counts = worklist.open_counts(db.session, visible())
     filtered = bool(query.model_fields_set - {"view", "page", "per_page", "sort", "order"})
+    counted_to = max(COUNTED_TO, query.page * query.per_page)
     if query.page == 1 and len(scans) < query.per_page:
         total = len(scans)
     elif query.view in counts and not filtered:
         total = counts[query.view]
     else:
-        total = worklist.count(db.session, query, visible())
+        total = worklist.count(db.session, query, visible(), at_most=counted_to + 1)
     return {
         "query": query,
         "filtered": filtered,
         "slides": records.slides(db.session, scans),
         "replaced": worklist.replaced(db.session, scans),
         "total": total,
+        "total_words": f"over {counted_to:,}" if total > counted_to else f"{total:,}",
         "counts": counts,
         "folders": settings().folders,
     }
