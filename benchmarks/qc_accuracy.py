@@ -181,9 +181,11 @@ def scales():
             for target in (0.25, 0.5, 1):
                 how = cv2.INTER_AREA if target > mpp else cv2.INTER_CUBIC
                 scan = cv2.resize(image, None, fx=mpp / target, fy=mpp / target, interpolation=how)
-                with tempfile.TemporaryDirectory() as folder:
-                    with open_slide(write_pyramid(Path(folder, "a.tiff"), scan, target)) as slide:
-                        qc = assess(slide).summary()
+                with (
+                    tempfile.TemporaryDirectory() as folder,
+                    open_slide(write_pyramid(Path(folder, "a.tiff"), scan, target)) as slide,
+                ):
+                    qc = assess(slide).summary()
                 figures[f"{target}um"] = f"{qc['verdict']}/{qc['usable_percent']}"
             yield title, figures
 

@@ -52,10 +52,13 @@ def assess(
 
     heatmaps: dict[str, Heatmap] = {}
     if slide.info.mpp <= COARSEST_MPP and tissue.any():
-        heatmaps = measure_tiles(
-            slide, overview, stain, min(usable_cores(), _MAX_THREADS), progress
-        )
-        faults |= _failing(heatmaps, overview, tissue, limits)
+        threads = min(usable_cores(), _MAX_THREADS)
+        dirt_on_tissue = faults.get(Fault.DIRT, False) & tissue
+        heatmaps = measure_tiles(slide, overview, stain | dirt_on_tissue, threads, progress)
+        for fault, where in _failing(heatmaps, overview, tissue, limits).items():
+            faults[fault] = where | faults.get(fault, False)
+    if modality == Modality.IHC:  # Strong DAB is as dense as either.
+        faults = {f: where for f, where in faults.items() if f not in (Fault.FOLD, Fault.DIRT)}
     faults[Fault.DAMAGED] = flaws.paint_boxes(slide.damaged, overview)
     tissue |= _hidden_tissue(tissue, faults, um_per_px)
     faults, unusable = _in_precedence(faults)
@@ -68,9 +71,7 @@ def assess(
     figures = {
         "profile": profile.strip().lower(),
         "tissue_mm2": round(Mask(tissue, um_per_px).area_mm2, 4),
-        "usable_percent": round(100 * np.count_nonzero(usable) / tissue_px, 1)
-        if tissue_px
-        else None,
+        "usable_percent": round(float(100 * usable.sum() / tissue_px), 1) if tissue_px else None,
         "measures": {name: _median(heatmap) for name, heatmap in heatmaps.items()},
         "stain_od": _stain_od(overview, stain),
         "mean_rgb": overview.rgb[stain].mean(axis=0).round(1).tolist() if stain.any() else None,
@@ -102,6 +103,7 @@ def _survey(overview: Overview) -> tuple[Where, dict[Fault, Where]]:
     return stain, {
         Fault.PEN: pen,
         Fault.EDGE: edges,
+        Fault.DIRT: flaws.find_dirt(overview),
         Fault.FOLD: flaws.find_folds(overview, stain),
         Fault.BLANK: flaws.find_blank_tiles(overview, stain),
     }
@@ -115,6 +117,7 @@ def _failing(
         return failing.on(overview) & tissue if failing.values.any() else tissue & False
 
     return {
+        Fault.BLANK: where("focus", lambda focus: focus == 0),
         Fault.DIRT: where("artefacts", lambda percent: percent > limits.max_artefact_percent),
         Fault.SATURATED: where(
             "saturation", lambda percent: percent > limits.max_saturated_percent
@@ -129,7 +132,9 @@ def _hidden_tissue(tissue: Where, faults: dict[Fault, Where], um_per_px: float) 
     """What a flaw covers is still tissue, so that it is reported as not assessed."""
     nothing = tissue & False
     hidden = faults.get(Fault.BLANK, nothing)
-    covers = faults.get(Fault.PEN, nothing) | faults.get(Fault.EDGE, nothing)
+    covers = nothing.copy()
+    for fault in (Fault.PEN, Fault.EDGE, Fault.DIRT):
+        covers |= faults.get(fault, False)
     if covers.any() and (banks := tissue & grow(covers, _BANK_UM, um_per_px)).any():
         hidden = hidden | (covers & bridged(banks, _WIDEST_STROKE_UM, um_per_px))
     if faults[Fault.DAMAGED].any():

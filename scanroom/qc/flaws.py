@@ -21,6 +21,12 @@ def find_glass_edges(overview: Overview) -> Where:
     return pieces_where(dark, overview.um_per_px, lambda p: p.length_um >= _MIN_EDGE_UM)
 
 
+def find_dirt(overview: Overview) -> Where:
+    """Dark, colourless and larger than a nucleus."""
+    dark = (overview.palest > 0.5 * OD_UNIT) & (overview.colour * 3 < overview.palest)
+    return opened(dark, 16, overview.um_per_px)
+
+
 def find_folds(overview: Overview, stain: Where) -> Where:
     """Long bands that are denser in every colour, and keep the tissue's hue.
 

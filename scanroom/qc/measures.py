@@ -8,7 +8,7 @@ import numpy as np
 from scanroom.slides import Pixels
 
 TILE_PX = 256
-CELLS = 4
+CELLS = 8
 """Focus is measured on this many cells along a tile's side, to place the edge of a blur."""
 
 _MAX_OD = 1.6

@@ -53,7 +53,10 @@ def _red(overview: Overview) -> Where:
 
 def _black(overview: Overview) -> Where:
     grey = overview.colour * 2 < overview.palest
-    strokes = _strokes(grey & (overview.palest > 0.7 * OD_UNIT), _BLACK_UM, overview.um_per_px)
+    not_dab = overview.blue * 3 < overview.red * 4
+    strokes = _strokes(
+        grey & not_dab & (overview.palest > 0.7 * OD_UNIT), _BLACK_UM, overview.um_per_px
+    )
     if not strokes.any():
         return strokes
     grey_or_brown = (grey | (overview.blue >= overview.green)) & (overview.palest > 0.2 * OD_UNIT)

@@ -12,7 +12,7 @@ from scanroom.grading.overlay import Look, Overlay, write_overlays
 from scanroom.qc.faults import Fault
 from scanroom.qc.measures import TILE_PX
 from scanroom.qc.profiles import Profile
-from scanroom.qc.shapes import Where
+from scanroom.qc.shapes import Where, resampled
 from scanroom.qc.tiles import Heatmap
 from scanroom.slides import Box, Mask, Pixels, Slide
 
@@ -47,7 +47,8 @@ class Pictures:
         np.savez_compressed(folder / FAULT_MAP, codes=codes, um_per_px=tissue.um_per_px)
         looks = {1: TISSUE_LOOK} | {fault_code(f): Look(f.title, f.colour) for f in self.faults}
         overlays = [Overlay("qc", "QC: tissue and faults", codes, tissue.um_per_px, looks)]
-        overlays += [_heatmap(name, each, self.profile) for name, each in self.heatmaps.items()]
+        shown = Mask(tissue.pixels[::2, ::2], 2 * tissue.um_per_px)
+        overlays += [_heatmap(*each, self.profile, shown) for each in self.heatmaps.items()]
         write_overlays(folder, overlays)
         for number, tile in enumerate(self.tiles):
             jpeg = cv2.imencode(".jpg", cv2.cvtColor(tile.rgb, cv2.COLOR_RGB2BGR))[1]
@@ -110,8 +111,8 @@ def worst_tiles(
     ]
 
 
-def _heatmap(name: str, heatmap: Heatmap, profile: Profile) -> Overlay:
-    """Four steps from good to bad. The last is past the profile's limit."""
+def _heatmap(name: str, heatmap: Heatmap, profile: Profile, tissue: Mask) -> Overlay:
+    """Four steps from good to bad, over the tissue. The last is past the profile's limit."""
     title, unit, steps = {
         "focus": ("Focus", "", (0.8, 0.68, profile.min_focus)),
         "contrast": ("Contrast", " OD", (0.4, 0.2, profile.min_contrast_od)),
@@ -129,4 +130,7 @@ def _heatmap(name: str, heatmap: Heatmap, profile: Profile) -> Overlay:
     )
     codes = np.where(np.isnan(heatmap.values), 0, np.digitize(heatmap.values, steps) + 1)
     looks = dict(enumerate(map(Look, labels, _GOOD_TO_BAD), start=1))
-    return Overlay(name, f"QC: {title.lower()}", codes.astype(np.uint8), heatmap.um_per_px, looks)
+    codes = resampled(
+        codes.astype(np.uint8), heatmap.um_per_px, tissue.um_per_px, tissue.pixels.shape
+    )
+    return Overlay(name, f"QC: {title.lower()}", codes * tissue.pixels, tissue.um_per_px, looks)

@@ -14,6 +14,7 @@ from scanroom.qc.shapes import Where, resampled
 from scanroom.slides import Pixels, Slide
 
 _STAIN_PX = TILE_PX // 4
+_BLANK_FOCUS, _WHOLLY_BLURRED = 0.01, 0.4
 _MIN_CELL_STAIN = 0.05
 _MIN_TILE_STAIN = 0.05
 
@@ -53,7 +54,9 @@ def measure_tiles(
             measured = measure_tile(rgb, inside, overview.dark_field)._asdict()
             cells = np.s_[row * CELLS : (row + 1) * CELLS, column * CELLS : (column + 1) * CELLS]
             maps["focus"][cells] = measured.pop("focus")
-            weights[cells] = inside.reshape(CELLS, -1, CELLS, _STAIN_PX // CELLS).mean(axis=(1, 3))
+            weights[cells] = cv2.resize(
+                inside.astype(np.float32), (CELLS, CELLS), interpolation=cv2.INTER_AREA
+            )
             for name, value in measured.items() if inside.mean() >= _MIN_TILE_STAIN else ():
                 maps[name][row, column] = value
 
@@ -81,8 +84,17 @@ def _read_tile(slide: Slide, x_um: float, y_um: float, side_px: int, um_per_px: 
 
 
 def _steadied(focus: Pixels, weights: Pixels) -> Pixels:
-    """Each cell averaged with its neighbours, by how much stain they hold."""
+    """Each cell averaged with its neighbours, by how much stain they hold.
+
+    It is exactly 0 where the overview shows tissue and the finer level nothing at all.
+    """
+    blank = ((focus < _BLANK_FOCUS) & (weights > 0.6)).view(np.uint8)
     weights = np.where(weights >= _MIN_CELL_STAIN, weights, weights / 100)
-    total, weight = (cv2.GaussianBlur(each, (3, 3), 0) for each in (focus * weights, weights))
-    steady: Pixels = np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 0)
+    # In a harmonic mean the limit is crossed at a blur's true edge; a plain mean favours sharp.
+    softness = weights / np.maximum(focus, _WHOLLY_BLURRED)
+    total, weight = (cv2.GaussianBlur(each, (7, 7), 1.4) for each in (softness, weights))
+    steady: Pixels = np.divide(weight, total, out=np.full_like(total, np.nan), where=total > 0)
+    # The cells around a blank tile hold its sharp edge, and would pass.
+    whole = cv2.erode(blank, np.ones((2, 2), np.uint8), anchor=(0, 0))
+    steady[cv2.dilate(whole, np.ones((4, 4), np.uint8), anchor=(2, 2)) > 0] = 0
     return steady
