@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Select, exists, select, update
+from sqlalchemy import ColumnElement, Select, select, update
 from sqlalchemy.orm import Session
 
 from scanroom.config import Specimen, State
@@ -18,7 +18,7 @@ UNGRADABLE = "ungradable"
 FINDING_STATES = ("not assessed", "absent", "present")
 MAX_COMMENT_LENGTH = 2000
 
-SIGNED_OFF: ColumnElement[bool] = exists().where(SignOff.scan_id == Scan.id)
+SIGNED_OFF: ColumnElement[bool] = Scan.signed_off.expression
 """A condition on Scan. A regrade does not undo a sign-off: it is a verdict on the tissue."""
 
 
@@ -110,6 +110,7 @@ def sign(
         model_grade_group=graded.get("grade_group"),
     )
     session.add(sign_off)
+    scan.signed_off = True
     session.flush()
     return sign_off
 

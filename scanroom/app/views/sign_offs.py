@@ -16,7 +16,7 @@ from scanroom.store import sign_offs
 from scanroom.store.concordance import concordance
 from scanroom.store.tables.scans import Result, Scan
 from scanroom.store.tables.sign_offs import SignOff
-from scanroom.store.worklist import REPLACED
+from scanroom.store.worklist import NOT_REPLACED
 
 blueprint = Blueprint("sign_offs", __name__)
 
@@ -94,7 +94,7 @@ def form_values(result: Result | None, history: Sequence[SignOff]) -> dict[str, 
 
 
 def _queue() -> Select[Scan]:
-    return sign_offs.awaiting(~REPLACED, visible())
+    return sign_offs.awaiting(NOT_REPLACED, visible())
 
 
 def _values_of(grade: dict[str, Any]) -> dict[str, Any]:

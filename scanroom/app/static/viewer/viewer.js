@@ -47,7 +47,7 @@ class Viewer {
     this.osd.canvas.setAttribute("role", "application");
     this.osd.canvas.setAttribute("aria-label", "Slide. Arrow keys move it; plus and minus zoom.");
     this.overlays = new Overlays(this.osd, source, part, (text) => say(element, text));
-    /** Resolves once the first view is drawn, when the element also fires "tilesonscreen". */
+    /** Resolves once the first view is drawn. */
     this.tilesOnScreen = this.#firstView();
 
     this.osd.addOnceHandler("open", () => this.osd.viewport.fitBounds(this.#scannedArea, true));
@@ -115,7 +115,6 @@ class Viewer {
     await new Promise((resolve) => this.osd.world.getItemAt(0).whenFullyLoaded(resolve));
     await new Promise(requestAnimationFrame);
     this.element.dataset.ready = "";
-    this.element.dispatchEvent(new CustomEvent("tilesonscreen", { bubbles: true }));
   }
 
   #onKey(event) {
