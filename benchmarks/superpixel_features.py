@@ -35,10 +35,11 @@ from scanroom.learning.prepare import prepare
 from scanroom.learning.validation import auc
 from scanroom.qc import assess
 from scanroom.slides import open_slide
-from scanroom.slides.cache import TILES
 
 POINTS = {"train": 40, "test": 160}
 """In each field."""
+TEST_FIELDS = 18
+"""The first by name. `--test-fields 30` takes them all, for two more core-minutes."""
 TIMED_PATCHES = 48
 SEEDS = 10
 
@@ -64,10 +65,9 @@ def speed(data, slides, folder):
     likeness = np.corrcoef(exact[:4].ravel(), rough.ravel())[0, 1]
     rows = {"paper": paper | {"correlation_with_bfloat16": round(likeness, 5)}}
 
-    for name in slides:
+    for name in slides:  # QC reads coarser levels, so it leaves none of these tiles decoded.
         with open_slide(made_slide(name)) as slide:
             mask = assess(slide).usable
-            TILES.clear()
             start = time.perf_counter()
             prepared = prepare(slide, mask, describer, folder / f"{name}.h5")
             seconds = time.perf_counter() - start
@@ -82,8 +82,9 @@ def speed(data, slides, folder):
     return rows
 
 
-def quality(data, folder):
+def quality(data, test_fields, folder):
     fields = {split: read_fields(data, split) for split in POINTS}
+    del fields["test"][test_fields:]
     describer = fit_describer(fields["train"], folder)
     network = paper_recipe.bfloat16_vgg16(vgg16.weights_file())
     ours, paper = {}, {}
@@ -125,13 +126,14 @@ def main():
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--data", type=Path, default=DATA)
     parser.add_argument("--slides", nargs="+", default=["20mm2", "200mm2"])
+    parser.add_argument("--test-fields", type=int, default=TEST_FIELDS)
     args = parser.parse_args()
     rows = {}
     with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
         if "speed" in args.parts:
             rows |= speed(args.data, args.slides, Path(first))
         if "quality" in args.parts:
-            rows |= quality(args.data, Path(second))
+            rows |= quality(args.data, args.test_fields, Path(second))
     show(rows, args.json)
 
 

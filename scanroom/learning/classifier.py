@@ -22,7 +22,9 @@ PRIOR = 16.0
 MAX_DECAY = 0.08
 """With more, the first few labels could not move the weights from zero."""
 
-_ROWS_AT_ONCE = 2048  # Small enough for the hidden layer to stay in the processor's cache.
+# BLAS spreads a larger product over threads of its own, which fight those that score other slides.
+_ROWS_PER_PRODUCT = 128
+_PRODUCTS_AT_ONCE = 16  # Few enough for the hidden layer to stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,19 @@ class Classifier:
     def probabilities(self, features: Features) -> Floats:
         """[classes, superpixels]."""
         first, first_bias, second, second_bias = self.layers
-        first, floor = np.ascontiguousarray(first.T * STEP), -first_bias[:, None]
-        logits = np.empty((self.classes, len(features)), np.float32)
-        for start in range(0, len(features), _ROWS_AT_ONCE):
-            rows = slice(start, start + _ROWS_AT_ONCE)
-            hidden = first @ features[rows].astype(np.float32).T
+        first, floor = first * STEP, np.tile(-first_bias, (_ROWS_PER_PRODUCT, 1))
+        count = len(features)
+        if spare := -count % _ROWS_PER_PRODUCT:
+            features = np.pad(features, ((0, spare), (0, 0)))
+        stacks = features.reshape(-1, _ROWS_PER_PRODUCT, DIMENSIONS)
+        stacked = np.empty((self.classes, len(stacks), _ROWS_PER_PRODUCT), np.float32)
+        for start in range(0, len(stacks), _PRODUCTS_AT_ONCE):
+            some = slice(start, start + _PRODUCTS_AT_ONCE)
+            hidden = stacks[some].astype(np.float32) @ first
             # max(x + b, 0) is max(x, -b) + b, and b is added once, after the second layer.
-            np.matmul(second.T, np.maximum(hidden, floor, out=hidden), out=logits[:, rows])
+            np.maximum(hidden, floor, out=hidden)
+            np.matmul(second.T, hidden.swapaxes(1, 2), out=stacked[:, some].swapaxes(0, 1))
+        logits = stacked.reshape(self.classes, -1)[:, :count]
         logits += (first_bias @ second + second_bias)[:, None]
         return _softmax(logits)
 

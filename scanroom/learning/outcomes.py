@@ -1,4 +1,4 @@
-"""Does a class's share of the tissue tell patients' outcomes apart, and match what was annotated?"""
+"""A class's share of the tissue, against patients' outcomes and against what was annotated."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ FINEST_PX_PER_CELL = 64
 VIEWS = ("borders", "classes", "uncertainty", *(f"class-{n}" for n in range(len(COLOURS))))
 UNCERTAIN_COLOURS = ("#2a6fdb", "#00d0d0", "#ffe600")
 
-_BORDERS_FROM_PX = 16
+_BORDERS_FROM_PX = 32
 _PICTURE_REACH_CELLS, _PICTURE_PX_PER_CELL = 3, 48
 
 
@@ -49,7 +49,7 @@ class Heatmap:
         # Close up, the tissue must show through: the colour moves from the fill to the border.
         spread, ink = np.ones((3, 3), np.uint8), numbers.astype(np.float32)
         border = cv2.morphologyEx(ink, cv2.MORPH_GRADIENT, spread) > 0
-        image[..., 3][~border] //= 3
+        image[..., 3][~border] //= 4
         image[border & (numbers != NONE) & (image[..., 3] < 90)] = (255, 255, 255, 90)
         return _png(image[px_per_cell:-px_per_cell, px_per_cell:-px_per_cell])
 
@@ -95,8 +95,7 @@ def picture(slide: Slide, prepared: Prepared, cell: int) -> bytes:
     image = cv2.cvtColor(prepared.image(slide, block, _PICTURE_PX_PER_CELL), cv2.COLOR_RGB2BGR)
     in_cells = (outlines(prepared, [cell])[0] + 0.5) / OUTLINE_PX + _PICTURE_REACH_CELLS
     border = [(in_cells * _PICTURE_PX_PER_CELL).astype(np.int32)]
-    cv2.polylines(image, border, True, (40, 40, 40), 2, cv2.LINE_AA)
-    cv2.polylines(image, border, True, (80, 255, 255), 1, cv2.LINE_AA)
+    cv2.polylines(image, border, True, (60, 255, 255), 2, cv2.LINE_AA)
     return cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes()
 
 

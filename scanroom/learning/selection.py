@@ -2,7 +2,7 @@
 
 The most uncertain ones alone are near twins of each other, and often oddities. So each is chosen
 for how much its label would shrink the classifier's doubt about all the others, given those that
-are labelled or already chosen. That is greedy V-optimal design on a linear stand-in for the network.
+are labelled or already chosen. That is greedy V-optimal design, on a linear model.
 """
 
 from collections.abc import Collection, Sequence
@@ -19,7 +19,7 @@ PRIMING = 4
 """Examples of each class before the first round, as in the paper."""
 GALLERY_SIZE = 24
 PRIOR = 12.0
-USUAL_LENGTH = 0.2
+USUAL_LENGTH = 0.05
 """A quantile. Longer feature vectors are cut to it, or every pick would be an artefact."""
 
 
@@ -35,15 +35,14 @@ def next_questions(
     With no classifier they are simply varied. With no `labelled` they are a plain random sample.
     """
     slide = np.repeat(np.arange(len(slides)), [len(each.cells) for each in slides])
-    cells = np.concatenate([each.cells for each in slides])
-    ranks = np.concatenate([each.ranks for each in slides])
+    pool = Candidates.joined(slides)
     taken = [np.isin(each.cells, list(own)) for each, own in zip(slides, asked, strict=True)]
     free = np.flatnonzero(~np.concatenate(taken))
-    chosen = free[np.argsort(-ranks[free])[:CANDIDATES]]
+    chosen = free[np.argsort(-pool.ranks[free])[:CANDIDATES]]
     if labelled is not None and len(chosen):
-        features = np.concatenate([each.features for each in slides])[chosen]
+        features = pool.features[chosen]
         chosen = chosen[_informative(features, labelled, classifier, min(count, len(chosen)))]
-    return [(int(slide[each]), int(cells[each])) for each in chosen[:count]]
+    return [(int(slide[each]), int(pool.cells[each])) for each in chosen[:count]]
 
 
 def _informative(

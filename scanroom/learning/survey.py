@@ -45,6 +45,15 @@ class Candidates:
     ranks: Floats
     """The highest ranks of several slides together are such a draw from all of them."""
 
+    @classmethod
+    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+        columns = zip(*((part.cells, part.features, part.ranks) for part in parts), strict=True)
+        return cls(*map(np.concatenate, columns))
+
+    def best(self) -> "Candidates":
+        kept = _highest(self.ranks, CANDIDATES)
+        return Candidates(self.cells[kept], self.features[kept], self.ranks[kept])
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -72,24 +81,23 @@ def survey(paths: Sequence[Path], classifier: Classifier) -> list[Survey]:
 @lru_cache(maxsize=2048)
 def _survey(path: Path, classifier: Classifier) -> Survey:
     prepared = Prepared(path)
-    predicted = Prediction.of(prepared, classifier)
-    pixels = np.bincount(predicted.labels, prepared.sizes, classifier.classes)
-    seed = zlib.crc32(prepared.sizes[:1000].tobytes(), zlib.crc32(classifier.weights))
-    return Survey(
-        (pixels * prepared.mm2_per_px).tolist(),
-        np.count_nonzero(predicted.uncertainty >= UNSURE) / len(prepared.cells),
-        draw(prepared, seed, predicted.uncertainty),
-    )
+    random = np.random.default_rng([zlib.crc32(prepared.sizes), zlib.crc32(classifier.weights)])
+    pixels, unsure, start, drawn = np.zeros(classifier.classes), 0, 0, []
+    for features in prepared.feature_runs():
+        run, start = slice(start, start + len(features)), start + len(features)
+        labels, uncertainty = classifier.predict(features)
+        pixels += np.bincount(labels, prepared.sizes[run], classifier.classes)
+        unsure += int(np.count_nonzero(uncertainty >= UNSURE))
+        ranks = draw_ranks(random, len(features), uncertainty)
+        drawn.append(Candidates(prepared.cells[run], features, ranks).best())
+    areas_mm2 = (pixels * prepared.mm2_per_px).tolist()
+    return Survey(areas_mm2, unsure / len(prepared.cells), Candidates.joined(drawn).best())
 
 
-def draw(
-    prepared: Prepared,
-    seed: int,
-    uncertainty: NDArray[np.uint8] | None = None,
-    count: int = CANDIDATES,
-) -> Candidates:
-    ranks = draw_ranks(np.random.default_rng(seed), len(prepared.cells), uncertainty)
-    best = np.argpartition(-ranks, min(count, len(ranks)) - 1)[:count]
+def draw_evenly(prepared: Prepared, seed: int, count: int) -> Candidates:
+    """For when there is no classifier to be uncertain."""
+    ranks = draw_ranks(np.random.default_rng(seed), len(prepared.cells), None)
+    best = _highest(ranks, count)
     return Candidates(prepared.cells[best], prepared.features(best), ranks[best])
 
 
@@ -99,3 +107,7 @@ def draw_ranks(
     """The highest are a weighted sample without replacement (Efraimidis and Spirakis 2006)."""
     weights = 1 if uncertainty is None else uncertainty + np.float32(1)
     return weights / (random.standard_exponential(count, np.float32) + np.float32(1e-12))
+
+
+def _highest(ranks: Floats, count: int) -> NDArray[np.intp]:
+    return np.argpartition(-ranks, min(count, len(ranks)) - 1)[:count]

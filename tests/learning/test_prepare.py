@@ -6,8 +6,10 @@ from sklearn.decomposition import PCA
 
 from scanroom.errors import ScanroomError
 from scanroom.grading.blocks import Block
+from scanroom.grading.runners import onnx_network
 from scanroom.learning import dense, vgg16
 from scanroom.learning.basis import Basis
+from scanroom.learning.features import load_describer, write_describer
 from scanroom.learning.prepare import prepare
 from scanroom.learning.prepared import NONE
 from scanroom.learning.recipe import Recipe
@@ -81,12 +83,11 @@ def test_the_basis_finds_the_same_components_as_scikit_learn():
     assert min(abs(np.corrcoef(ours[:, n], theirs[:, n])[0, 1]) for n in range(64)) > 0.98
 
 
-def test_vgg16_from_a_folder_describes_the_patch_round_each_superpixel(tmp_path):
-    """The weights are VGG16's in layout, and pass each colour through, so the answer is known."""
+@pytest.fixture
+def vgg16_folder(tmp_path):
+    """Weights that are VGG16's in layout, and pass each colour through, so the answer is known."""
     save_file = pytest.importorskip("safetensors.numpy").save_file
     pytest.importorskip("onnx")
-    from scanroom.grading.runners import onnx_network
-
     through = np.zeros((3, 3, 3, 3), np.float32)
     through[range(3), range(3), 1, 1] = 1
     weights = {"classifier.0.weight": np.eye(147, dtype=np.float32)}
@@ -97,8 +98,23 @@ def test_vgg16_from_a_folder_describes_the_patch_round_each_superpixel(tmp_path)
             f"features.{number}.bias": through[0, 0, 0],
         }
     save_file(weights, tmp_path / "model.safetensors")
-    vgg16.write_network(str(tmp_path), tmp_path / "vgg16.onnx")
+    return str(tmp_path)
 
+
+def test_a_slide_is_prepared_and_turned_with_vgg16_from_a_folder(
+    vgg16_folder, taught_slide, tmp_path
+):
+    slide = slide_from_array(taught_slide.slide.read(570, 240, 144, 128, 1), 1)
+    mask = Mask(np.ones((128, 144), bool), 1)
+    write_describer(tmp_path, Recipe(16, "vgg16", vgg16_folder), [Tissue.find(slide, mask, 16)], 1)
+    describer = load_describer(tmp_path)
+    prepared = prepare(slide, mask, describer, tmp_path / "a.h5")
+    assert len(np.unique(by_cell(prepared), axis=0)) == 72
+    assert len(np.unique(describer.turned(slide, prepared, [40])[0], axis=0)) == 3
+
+
+def test_vgg16_describes_the_patch_round_each_superpixel(vgg16_folder, tmp_path):
+    vgg16.write_network(vgg16_folder, tmp_path / "vgg16.onnx")
     rgb = np.zeros((320, 320, 3), np.uint8)
     rgb[98:108, 212:222] = 255  # The top right corner of the middle cell's 128 px patch.
     wanted = np.pad([[True]], 2)

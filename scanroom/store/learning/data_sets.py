@@ -80,7 +80,7 @@ def add_slides(
     present = slides_of(session, data_set, true())
     if len(present) + len(scans) > jobs.MAX_SLIDES:
         raise ScanroomError(
-            f"A data set holds {jobs.MAX_SLIDES:,} slides at most. Apply its classifier to the rest."
+            f"A data set holds {jobs.MAX_SLIDES:,} slides at most. Apply classifiers to more."
         )
     ids = {slide.scan_id for slide in present}
     others = {key for one in present if one.validation != validation for key in _patient(one.scan)}

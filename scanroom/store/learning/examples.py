@@ -208,7 +208,7 @@ def _on(examples: ExampleSet, slide: DataSlide) -> tuple[ColumnElement[bool], ..
 
 def _counts(session: Session, examples: ExampleSet, column: Any) -> dict[int, int]:
     query = select(column, func.count()).where(Example.set_id == examples.id).group_by(column)
-    return {key: count for key, count in session.execute(query)}
+    return dict(session.execute(query).all())
 
 
 def _drawn(cell: int, label: int | None, outline: bytes) -> dict[str, Any]:

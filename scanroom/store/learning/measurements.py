@@ -33,13 +33,12 @@ def apply(
     refused = {}
     for scan in sorted(scans, key=lambda scan: scan.id):
         locked(session, Scan, scan.id)
-        earlier = find(session, trained, scan.id)
         if why := jobs.unfit(scan):
             refused[scan] = why
-        elif earlier and not jobs.has_stopped(earlier.job) and not jobs.is_stale(earlier.job, scan):
+        elif is_applied(session, trained, scan):
             refused[scan] = "this round has been applied to it already"
         else:
-            if earlier:
+            if earlier := find(session, trained, scan.id):
                 session.delete(earlier)
                 session.flush()
                 jobs.remove(session, settings, [earlier.job_id])
@@ -95,13 +94,17 @@ def watched(settings: Settings) -> dict[str, str]:
 def attachments(session: Session, examples: ExampleSet) -> dict[str, int]:
     """The number of the round that each folder runs."""
     query = select(Attachment.folder_key, Round.number).join(Round)
-    return {
-        key: number for key, number in session.execute(query.where(Round.set_id == examples.id))
-    }
+    return dict(session.execute(query.where(Round.set_id == examples.id)).all())
 
 
 def find(session: Session, trained: Round, scan_id: int) -> Measurement | None:
     return session.scalar(select(Measurement).filter_by(round_id=trained.id, scan_id=scan_id))
+
+
+def is_applied(session: Session, trained: Round, scan: Scan) -> bool:
+    """Whether it is done or on its way, for the scan as it now stands."""
+    found = find(session, trained, scan.id)
+    return found is not None and not (jobs.has_stopped(found.job) or jobs.is_stale(found.job, scan))
 
 
 def of_round(trained: Round, visible: ColumnElement[bool]) -> Select[Measurement]:
@@ -113,14 +116,14 @@ def states(session: Session, trained: Round, visible: ColumnElement[bool]) -> di
     own = select(Job.state, func.count()).select_from(Measurement).join(Job)
     own = own.join(Scan, Measurement.scan_id == Scan.id)
     query = own.where(Measurement.round_id == trained.id, visible).group_by(Job.state)
-    return {state: count for state, count in session.execute(query)}
+    return dict(session.execute(query).all())
 
 
 def counts(session: Session, examples: ExampleSet, visible: ColumnElement[bool]) -> dict[int, int]:
     """How many slides each round was applied to, by its number."""
     own = select(Round.number, func.count()).select_from(Measurement).join(Round).join(Scan)
     query = own.where(Round.set_id == examples.id, visible).group_by(Round.number)
-    return {number: count for number, count in session.execute(query)}
+    return dict(session.execute(query).all())
 
 
 def table(

@@ -40,7 +40,7 @@ class Cohort:
 def upload(
     session: Session, examples: ExampleSet, file: IO[bytes], name: str, visible: ColumnElement[bool]
 ) -> FollowUp:
-    """Replace the set's table. Its rows are matched with the slides that any round was applied to."""
+    """Replace the set's table. Its rows may name the slides that any round was applied to."""
     applied = select(Measurement.scan_id).join(Round).where(Round.set_id == examples.id)
     named = select(Scan.id, Scan.name, Scan.case_name).where(
         Scan.id.in_(applied), ~REPLACED, visible

@@ -16,7 +16,7 @@ from scanroom.learning.classifier import Classifier, train
 from scanroom.learning.features import TURNS
 from scanroom.learning.prepared import Prepared
 from scanroom.learning.selection import GALLERY_SIZE, PRIMING, next_questions
-from scanroom.learning.survey import CANDIDATES, Survey, draw, survey
+from scanroom.learning.survey import CANDIDATES, Survey, draw_evenly, survey
 from scanroom.learning.validation import Scores, score
 from scanroom.store.database import locked
 from scanroom.store.learning.data_sets import file_of
@@ -106,7 +106,7 @@ def questions(
     else:
         total, seed = sum(slide.superpixels or 0 for slide in slides), len(rows) + len(skipped)
         candidates = [
-            draw(
+            draw_evenly(
                 Prepared(file_of(settings, slide)),
                 seed + (slide.id << 24),
                 count=GALLERY_SIZE + CANDIDATES * (slide.superpixels or 0) // total,

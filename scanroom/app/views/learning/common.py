@@ -1,6 +1,6 @@
 """What active learning's views share: finding things by id, and choosing slides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
@@ -69,8 +69,8 @@ def done(
     return redirect(url_for(endpoint, **values), 303)
 
 
-def choosing_page(taken: Sequence[int], **context: Any) -> str:
-    """The page on which slides are picked. Those in `taken` are shown as chosen before."""
+def choosing_page(is_taken: Callable[[Scan], object], **context: Any) -> str:
+    """The page on which slides are picked. Those that were chosen before are shown as such."""
     query = _query()
     return render_template(
         "learning/choose.html",
@@ -78,7 +78,7 @@ def choosing_page(taken: Sequence[int], **context: Any) -> str:
         scans=worklist.page(db.session, query, visible()),
         total=worklist.count(db.session, query, visible()),
         scanners=worklist.scanners(db.session, visible()),
-        taken=set(taken),
+        is_taken=is_taken,
         unfit=jobs.unfit,
         **context,
     )

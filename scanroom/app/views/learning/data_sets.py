@@ -4,7 +4,6 @@ from typing import Any
 
 from flask import abort, render_template, request
 from flask.typing import ResponseReturnValue
-from sqlalchemy import true
 
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import db, me, settings
@@ -64,8 +63,11 @@ def data_set(data_set_id: int) -> ResponseReturnValue:
 @allow(*STAFF)
 def choose_slides(data_set_id: int) -> str:
     shown = get(DataSet, data_set_id)
-    present = [slide.scan_id for slide in data_sets.slides_of(db.session, shown, true())]
-    return common.choosing_page(present, data_set=shown, validation="validation" in request.args)
+    return common.choosing_page(
+        lambda scan: data_sets.find_slide(db.session, data_set_id, scan.id),
+        data_set=shown,
+        validation="validation" in request.args,
+    )
 
 
 @blueprint.post(f"{DATA_SET}/add")

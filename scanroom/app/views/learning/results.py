@@ -2,13 +2,13 @@
 
 import io
 import math
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 from flask import abort, flash, render_template, request, send_file
 from flask.typing import ResponseReturnValue
-from sqlalchemy import true
 
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me, settings
@@ -41,6 +41,7 @@ def results(set_id: int) -> str:
             "has_next": page * PAGE_SIZE < context["applied"].get(trained.number, 0),
             "states": measurements.states(db.session, trained, visible()),
             "folders": measurements.watched(settings()),
+            "is_stale": jobs.is_stale,
             "attached": measurements.attachments(db.session, shown),
         }
     is_poll = trained and "HX-Request" in request.headers
@@ -51,11 +52,9 @@ def results(set_id: int) -> str:
 @allow(*STAFF)
 def choose_to_apply(set_id: int, number: int) -> str:
     trained = get_round(set_id, number)
-    applied = measurements.of_round(trained, true()).where(Measurement.class_mm2.is_not(None))
-    taken = [
-        one.scan_id for one in db.session.scalars(applied) if not jobs.is_stale(one.job, one.scan)
-    ]
-    return common.choosing_page(taken, trained=trained)
+    return common.choosing_page(
+        partial(measurements.is_applied, db.session, trained), trained=trained
+    )
 
 
 @blueprint.post(f"{ROUND}/apply")

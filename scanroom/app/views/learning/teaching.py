@@ -37,7 +37,7 @@ class Stroke(Request):
 
 
 class Asking(Request):
-    skipped: Annotated[list[tuple[int, int]], Field(max_length=10_000)] = []
+    skipped: Annotated[tuple[tuple[int, int], ...], Field(max_length=10_000)] = ()
     scan_id: int | None = None
 
 
@@ -148,6 +148,8 @@ def questions(set_id: int) -> ResponseReturnValue:
         if slide.scan.path and asking.scan_id in (None, slide.scan_id)
     ]
     asked = rounds.questions(db.session, settings(), chosen, slides, asking.skipped)
+    audit("learning.gallery", detail=f"set {set_id}")
+    db.session.commit()
     found = [{"scan": one.scan_id, "name": one.scan.name, "cell": cell} for one, cell in asked]
     return {"questions": found}
 
