@@ -18,7 +18,10 @@ from benchmarks.timing import show, timed, timed_process
 PEER = CACHE / "wsinfer"
 LAUNCHER = [PEER / "bin/python", Path(__file__).with_name("peers") / "run_wsinfer.py"]
 TORCH = "torch==2.13.0"
-PACKAGES = ["wsinfer==0.6.1", "zarr<3", "tiffslide<2.5", "numcodecs<0.16", "tifffile<2025.5"]
+PACKAGES = [
+    *("wsinfer==0.6.1", "openslide-python", "openslide-bin"),
+    *("zarr<3", "tiffslide<2.5", "numcodecs<0.16", "tifffile<2025.5"),
+]
 RESNET50 = CACHE / "resnet50"
 
 
@@ -70,10 +73,9 @@ def make_resnet50(slide):
 
 def network_seconds(slide, folder):
     """How long the network alone takes on every core, for the blocks that grading gives it."""
-    from scanroom.qc import assess
-
     from scanroom.grading.runners import load_model
     from scanroom.grading.slide import grade_slide
+    from scanroom.qc import assess
     from scanroom.slides import open_slide
 
     model, blocks = load_model(folder, "cpu"), []
@@ -104,11 +106,11 @@ def main():
     make_resnet50(slide)
     if arguments.prepare:
         return
+    peer = time_peer(slide)
     rows = {
         "scanroom": time_scanroom(slide, None, repeats=3),
         "scanroom, ResNet50": time_scanroom(slide, RESNET50, repeats=1),
     }
-    peer = time_peer(slide)
     for row in rows.values():
         row["times_faster"] = round(peer["seconds"] / row["seconds"], 1)
     show(rows | {"wsinfer --speedup": peer}, arguments.json)
