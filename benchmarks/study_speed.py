@@ -30,7 +30,7 @@ from scanroom.study.design import RESAMPLES, TRIAL_PHASES
 from scanroom.study.grades import written
 from scanroom.study.simulation import Population, simulate
 
-SIZES = ((5, 19), (20, 500), (60, 2000))
+SIZES = ((5, 19), (20, 500), (20, 2000))
 LOOPED = 5
 PAGES = {
     "results_s": "results",

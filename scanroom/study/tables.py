@@ -3,17 +3,16 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO
 
 from scanroom.errors import ScanroomError
 from scanroom.sheets import Row, Sheet, fold, read_sheet
-from scanroom.study.consensus import Rule, consensus
-from scanroom.study.design import Phase
 from scanroom.study.grades import NoGrade, Scale, level
-from scanroom.study.readings import Levels, Reading, Readings, per_case
+from scanroom.study.readings import Reading
 
 ONLY_PHASE = "All reads"
 
@@ -41,7 +40,6 @@ _NEVER_READERS = {
     *("block", "part", "level", "age", "psa", "batch", "site", "row", "index", "no", "order"),
 }
 _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}
-_AI_PHASES = {"ai", "withai", "wsiai", "wsiwithai", "aiassisted", "assisted"}
 _LOOKS_LIKE_A_SCORE = re.compile(r"[1-5]\s*\+\s*[1-5]")
 
 
@@ -92,9 +90,7 @@ def read_grades(
     for row in rows:
         if is_long:
             collector.add(row, _filled(row, "reader"), sheet.columns["grade"], timed=True)
-        for index in graded:
-            if row[index] or not is_long:
-                collector.add(row, sheet.header[index], index)
+        collector.add_columns(row, [index for index in graded if row[index] or not is_long])
     used = {case, *graded, *(sheet.columns.values() if is_long else [sheet.columns.get("phase")])}
     unused = [title for at, title in enumerate(sheet.header) if title and at not in used]
     notes = [f"Columns left out: {', '.join(unused)}."] if unused else []
@@ -108,7 +104,7 @@ def read_grades(
 def _is_long(sheet: Sheet) -> bool:
     """A column called "pathologist" holds names in a long table, and grades in a wide one."""
     if "reader" not in sheet.columns or any(
-        _LOOKS_LIKE_A_SCORE.fullmatch(row["reader"]) for row in sheet.rows
+        map(_LOOKS_LIKE_A_SCORE.fullmatch, {row["reader"] for row in sheet.rows})
     ):
         return False
     if "grade" not in sheet.columns and not all(_is_grade(row["reader"]) for row in sheet.rows):
@@ -150,7 +146,7 @@ def _grade_columns(
         title = fold(sheet.header[index]) if index < len(sheet.header) else ""
         if index == case or title in skipped or (is_long and title not in named):
             continue
-        filled = [row for row in rows if not row.is_missing(index)]
+        filled = [] if title in named else [row for row in rows if not row.is_missing(index)]
         if title not in named and not _holds_grades([row[index] for row in filled], bool(title)):
             continue
         if not title:
@@ -174,13 +170,28 @@ def _filled(row: Row, column: str | int) -> str:
     return row[column]
 
 
+@lru_cache(maxsize=4096)
+def _plain(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().removesuffix(".").split())
+
+
 class _Collector:
     def __init__(self, scale: Scale, case: int | None) -> None:
         self.reads: dict[tuple[str, str, str], Reading] = {}
         self._scale, self._case = scale, case
         self._rows: dict[tuple[str, str, str], int] = {}
+        self._added: set[tuple[object, ...]] = set()
         self._spellings: dict[tuple[str, str], str] = {}
         self._bare_numbers: dict[str, dict[bool, str]] = defaultdict(dict)
+
+    def add_columns(self, row: Row, columns: Sequence[int]) -> None:
+        """A long table repeats a case's reference grades on each of its rows."""
+        case = row.number if self._case is None else row[self._case]
+        cells = case, row["phase"], *((index, row[index]) for index in columns)
+        if cells not in self._added:
+            self._added.add(cells)
+            for index in columns:
+                self.add(row, row.sheet.header[index], index)
 
     def add(self, row: Row, reader: str, column: int, timed: bool = False) -> None:
         case = f"Row {row.number}" if self._case is None else _filled(row, self._case)
@@ -200,8 +211,7 @@ class _Collector:
 
     def _one(self, kind: str, name: str) -> str:
         """Names that differ only in letter case or spacing are one, spelled as first seen."""
-        words = unicodedata.normalize("NFKC", name).casefold().removesuffix(".").split()
-        return self._spellings.setdefault((kind, " ".join(words)), name)
+        return self._spellings.setdefault((kind, _plain(name)), name)
 
     def _level(self, row: Row, column: int, reader: str) -> int:
         text = row[column]
@@ -221,47 +231,6 @@ class _Collector:
         return found
 
 
-def to_readings(table: GradeTable, scale: Scale, roles: Roles, rule: Rule) -> Readings:
-    """Set the references and the model apart from the readers, and work out the consensus."""
-    cases = _distinct(read.case for read in table.reads)
-    everyone = _distinct(read.reader for read in table.reads)
-    apart = {name: _match(table, name, everyone, "column or reader") for name in roles.graders}
-    reads = [read for read in table.reads if read.reader not in apart.values()]
-    if not reads or len({(read.reader, read.phase) for read in table.reads}) < 2:
-        raise ScanroomError(
-            f"{table.name}: found grades by {', '.join(everyone) or 'nobody'}, which leaves "
-            "nothing to compare. Give a column per reader, or the columns case, reader and grade."
-        )
-    phases = _distinct(read.phase for read in reads)
-
-    def grades_of(name: str) -> Levels:
-        return per_case(single_grades(table, apart[name]), cases)
-
-    references = {apart[name]: grades_of(name) for name in roles.references}
-    agreed = grades_of(roles.consensus) if roles.consensus else None
-    if agreed is None and references:
-        agreed = per_case(_by_rule(cases, references.values(), rule), cases)
-    if roles.ai_phase:
-        assisted: str | None = _match(table, roles.ai_phase, phases, "phase")
-    else:
-        assisted = next((phase for phase in phases if fold(phase) in _AI_PHASES), None)
-    try:
-        readings = Readings.gather(
-            reads, cases, _distinct(read.reader for read in reads), _in_order(phases, assisted)
-        )
-    except ScanroomError as error:
-        raise ScanroomError(f"{table.name}: {error}") from None
-    model = grades_of(roles.model) if roles.model else None
-    return replace(
-        readings,
-        scale=scale,
-        references=references,
-        consensus=agreed,
-        model=model,
-        assisted_phase=assisted,
-    )
-
-
 def single_grades(table: GradeTable, reader: str) -> dict[str, int]:
     """The one answer per case of a reference reader or the model, whatever the phase."""
     grades: dict[str, int] = {}
@@ -274,30 +243,3 @@ def single_grades(table: GradeTable, reader: str) -> dict[str, int]:
                 "phases. A reference or a model needs one grade per case."
             )
     return grades
-
-
-def _by_rule(cases: Sequence[str], references: Iterable[Levels], rule: Rule) -> dict[str, int]:
-    agreed = {}
-    for case, *answers in zip(cases, *(each.tolist() for each in references), strict=True):
-        found = consensus([answer for answer in answers if answer != NoGrade.UNREAD], rule)
-        if found is not None:
-            agreed[case] = found
-    return agreed
-
-
-def _in_order(phases: Sequence[str], assisted: str | None) -> list[str]:
-    """As they first appear, but the microscope first and AI last, whatever the order of rows."""
-    return sorted(phases, key=lambda phase: (phase == assisted, fold(phase) != Phase.MICROSCOPE))
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(names))
-
-
-def _match(table: GradeTable, wanted: str, names: Sequence[str], kind: str) -> str:
-    for name in names:
-        if fold(name) == fold(wanted):
-            return name
-    raise ScanroomError(
-        f'{table.name}: no {kind} is named "{wanted}". Choose from {", ".join(names[:20])}.'
-    )

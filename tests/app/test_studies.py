@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import shutil
 
 import openpyxl
 import pypdf
@@ -11,7 +12,8 @@ from typer.testing import CliRunner
 
 from scanroom.cli.main import app as command
 from scanroom.errors import ScanroomError
-from scanroom.store import erasure
+from scanroom.grading.rules import GleasonScore
+from scanroom.store import erasure, sign_offs
 from scanroom.store.studies.simulated import add_simulated_study
 from scanroom.store.tables.scans import Result, Scan
 from scanroom.store.tables.studies import Participant, Read, Study
@@ -55,6 +57,17 @@ def test_a_seeded_draw_is_stratified_repeatable_and_described(make_study, reader
     assert "(seed 5) took 6 of 7" in protocol
 
 
+def test_a_draw_goes_by_the_signed_off_grade(make_study, reader, database):
+    with database.write() as writing:
+        user = writing.merge(reader.user)
+        for scan_id, score in (2, GleasonScore(5, 5)), (3, None):
+            scan, verdict = writing.get(Scan, scan_id), sign_offs.Verdict(score, comment="Seen")
+            sign_offs.sign(writing, scan, user, verdict, result_id=scan.result.id)
+    boss, url = make_study({reader: ["wsi"]}, slides=[7], start=False)
+    boss.post(f"{url}/draw", data={"count": 6, "seed": 1})
+    assert "Benign 1 of 1, GG2 1 of 1, GG3 1 of 1, GG4 1 of 1, GG5 2 of 2" in boss.get(url).text
+
+
 def test_a_study_without_readers_cannot_start(make_study):
     boss, url = make_study({}, start=False)
     assert "Add at least one reader" in boss.post(f"{url}/start").text
@@ -63,8 +76,6 @@ def test_a_study_without_readers_cannot_start(make_study):
 def test_starting_freezes_the_protocol_and_the_models_results(
     make_study, reader, database, settings
 ):
-    import shutil
-
     boss, url = make_study({reader: ["ai"]}, slides=[2, 6])
     terms = {"title": "New", "phase_order": "fixed", "washout_days": 0, "rule": "median"}
     for path, form in [

@@ -51,7 +51,8 @@ def agreement(
     """Kappa, accuracy and reading times with their intervals, from a table of grades."""
     from scanroom.study import summary
     from scanroom.study.analysis import analyse
-    from scanroom.study.tables import Roles, read_grades, to_readings
+    from scanroom.study.roles import to_readings
+    from scanroom.study.tables import Roles, read_grades
 
     roles = Roles(reference or (), consensus, model, ignore or (), case, ai_phase)
     with progress_bar("Analysing") as progress:

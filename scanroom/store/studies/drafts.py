@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from sqlalchemy import ColumnElement, Select, and_, case, delete, select
+from sqlalchemy import ColumnElement, Select, delete, select
 from sqlalchemy.orm import Session
 
 from scanroom.config import Specimen, State
@@ -17,7 +17,7 @@ from scanroom.store.tables.accounts import Role, User
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.sign_offs import SignOff
 from scanroom.store.tables.studies import Participant, Study, StudySlide, StudyState
-from scanroom.store.worklist import REPLACED
+from scanroom.store.worklist import NOT_REPLACED
 from scanroom.study import design
 from scanroom.study.consensus import Rule
 from scanroom.study.design import Order, Phase
@@ -72,7 +72,7 @@ def eligible(study: Study, visible: ColumnElement[bool]) -> Select[Scan]:
         Scan.grade_group.is_not(None),
         Scan.path.is_not(None),
         Scan.archived_at.is_(None),
-        ~REPLACED,
+        NOT_REPLACED,
         ~taken,
         visible,
     )
@@ -113,14 +113,17 @@ def draw_slides(
     if not (1 <= count <= MAX_SLIDES and 0 <= seed <= MAX_SEED):
         raise ScanroomError(f"Draw 1 to {MAX_SLIDES:,} slides, with a seed from 0 to {MAX_SEED}.")
     session.execute(delete(StudySlide).filter_by(study_id=study.id, drawn=True))
-    group = case((SignOff.id.is_(None), Scan.grade_group), else_=SignOff.grade_group)
-    query = (
-        eligible(study, visible)
-        .with_only_columns(Scan.id, group)
-        .outerjoin(SignOff, and_(SignOff.scan_id == Scan.id, SignOff.current))
-        .where(group.is_not(None), *([Scan.specimen == specimen] if specimen else []))
-    )
-    pool: dict[int, int] = dict(session.execute(query).all())
+    graded = eligible(study, visible).with_only_columns(Scan.id, Scan.grade_group)
+    if specimen:
+        graded = graded.where(Scan.specimen == specimen)
+    # Two queries, because SQLite would join by its index on `current`, in quadratic time.
+    signed = select(SignOff.scan_id, SignOff.grade_group).where(SignOff.current)
+    groups = dict(session.execute(signed).all())
+    pool = {
+        scan_id: group
+        for scan_id, models_group in session.execute(graded)
+        if (group := groups.get(scan_id, models_group)) is not None
+    }
     chosen = design.draw(pool, count, seed, equal=equal)
     add_slides(session, study, chosen, visible, drawn=True)
     available, taken = Counter(pool.values()), Counter(pool[scan_id] for scan_id in chosen)

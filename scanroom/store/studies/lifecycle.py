@@ -71,6 +71,7 @@ def _freeze(settings: Settings, slide: StudySlide, scan: Scan) -> None:
     slide.model_score = grade["score"]
     slide.assistance = {
         **{key: grade[key] for key in _SHOWN},
+        "needs_review": bool(grade["needs_review"]),
         "foci": [{key: focus[key] for key in _SHOWN_OF_A_FOCUS} for focus in grade["foci"]],
         "overlay": {key: overlay[key] for key in ("name", "title", "um_per_px", "legend")},
         "mpp": result.document["slide"]["mpp"],

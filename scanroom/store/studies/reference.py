@@ -16,7 +16,7 @@ from scanroom.study.consensus import consensus
 from scanroom.study.design import Phase
 from scanroom.study.grades import LEVELS, NoGrade, level, written
 from scanroom.study.summary import counted
-from scanroom.study.tables import GradeTable, Roles, read_grades, single_grades
+from scanroom.study.tables import GradeTable, read_grades, single_grades
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def adjudicate(
 
 def import_grades(session: Session, study: Study, file: IO[bytes], name: str, author: str) -> str:
     """Each reader in the table becomes a reference, or replaces their earlier import."""
-    table = read_grades(file, roles=Roles(), name=name)
+    table = read_grades(file, name=name)
     begin(session, study)
     slides = _match_slides(session, study, table)
     names = list(dict.fromkeys(read.reader for read in table.reads))
