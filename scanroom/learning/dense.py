@@ -32,7 +32,7 @@ def describe(
 
     It is the network's mean over the superpixel and over a square two cells wide, then the blobs.
     """
-    image = np.ascontiguousarray(np.rot90(cv2.cvtColor(lab, cv2.COLOR_LAB2RGB), turns))
+    image = np.ascontiguousarray(np.rot90(cv2.cvtColor(lab, cv2.COLOR_LAB2RGB), turns), np.uint8)
     maps = np.ascontiguousarray(np.rot90(network(image[None])[0][0], -turns))
     own = pool(codes, np.asarray(cv2.resize(maps, codes.shape[::-1]), np.float32))[0]
     step = len(maps) // len(wanted)

@@ -1,5 +1,6 @@
 """Reads a follow-up table, and finds the slides that its rows are about."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import IO
 from unicodedata import normalize
 
 from scanroom.errors import ScanroomError
-from scanroom.sheets import Row, fold, read_sheet
+from scanroom.sheets import Row, Sheet, fold, read_sheet
 from scanroom.slides import SLIDE_SUFFIXES
 
 _UNITS = ("days", "weeks", "months", "years")
@@ -51,6 +52,8 @@ class FollowUp:
     entries: list[Entry]
     unit: str
     unmatched_rows: list[int]
+    incomplete_rows: list[int]
+    """They lack the time or the event, and so are left out of the curves."""
 
 
 def read_follow_up(source: Path | IO[bytes], name: str, slides: Sequence[Known]) -> FollowUp:
@@ -65,14 +68,16 @@ def read_follow_up(source: Path | IO[bytes], name: str, slides: Sequence[Known])
             f"{name}: the header has {', '.join(filter(None, sheet.header))[:120]}. It must name "
             "slide or case, and then time and event, or annotated percent, or all three."
         )
+    _check_points_are_decimal(sheet)
     index = _index(slides)
     entries: dict[int, Entry] = {}
     patients: dict[object, Entry] = {}
-    unmatched = []
+    unmatched, incomplete = [], []
     for row in sheet.rows:
         time, event, percent = _time(row), _event(row), _percent(row)
-        if (time is None) != (event is None):
-            raise row.fault("it has only one of time and event. Give both, or neither.")
+        if "time" in found and (time is None or event is None):
+            time = event = None
+            incomplete.append(row.number)
         if not (named := _named(row, index)):
             unmatched.append(row.number)
         for slide in named:
@@ -92,7 +97,7 @@ def read_follow_up(source: Path | IO[bytes], name: str, slides: Sequence[Known])
         )
     title = fold(sheet.header[sheet.columns["time"]]) if "time" in found else ""
     unit = next((unit for unit in _UNITS if title.endswith(unit)), "")
-    return FollowUp(list(entries.values()), unit, unmatched)
+    return FollowUp(list(entries.values()), unit, unmatched, incomplete)
 
 
 def _plain(text: str) -> str:
@@ -119,6 +124,17 @@ def _named(row: Row, index: dict[tuple[str, str], list[Known]]) -> list[Known]:
         if len(named) != 1:
             raise row.fault(f'several slides are named "{row["slide"]}". Add its case.', "slide")
     return named
+
+
+def _check_points_are_decimal(sheet: Sheet) -> None:
+    """Among 845 and 12,5, a time of 1.200 is more likely twelve hundred days."""
+    given = [row for row in sheet.rows if not row.is_missing("time")]
+    dotted = [row for row in given if "." in row["time"]]
+    grouped = (re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", row["time"]) for row in dotted)
+    if 0 < len(dotted) < len(given) and all(grouped):
+        text = dotted[0]["time"]
+        cause = f'"{text}" could be thousands. Write it as {text.replace(".", "")} or {text}0.'
+        raise dotted[0].fault(cause, "time")
 
 
 def _time(row: Row) -> float | None:

@@ -53,7 +53,8 @@ def pool(codes: Codes, values: Floats) -> tuple[Floats, Floats]:
     """Each superpixel's mean of `values` [h, w, d], and its number of pixels, by cell."""
     members = (_by_cell(codes[..., None]).swapaxes(2, 3) == _CODES).astype(np.float32)
     sizes = _gather(members.sum(axis=3, keepdims=True))
-    return _gather(members @ _by_cell(values)) / np.maximum(sizes, 1), sizes[..., 0]
+    means = _gather(members @ _by_cell(values)) / np.maximum(sizes, 1)
+    return np.asarray(means, np.float32), sizes[..., 0]
 
 
 def owners(codes: Codes, zoom: int = 1) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -61,7 +62,8 @@ def owners(codes: Codes, zoom: int = 1) -> tuple[NDArray[np.intp], NDArray[np.in
 
     With a `zoom`, the map is enlarged and its borders are rounded.
     """
-    row, column = (axis // CELL_PX for axis in np.indices(codes.shape, sparse=True))
+    row = np.arange(codes.shape[0])[:, None] // CELL_PX
+    column = np.arange(codes.shape[1])[None] // CELL_PX
     down, across = row + codes // 3 - 1, column + codes % 3 - 1
     if zoom == 1:
         return down, across

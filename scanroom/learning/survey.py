@@ -81,7 +81,9 @@ def survey(paths: Sequence[Path], classifier: Classifier) -> list[Survey]:
 @lru_cache(maxsize=2048)
 def _survey(path: Path, classifier: Classifier) -> Survey:
     prepared = Prepared(path)
-    random = np.random.default_rng([zlib.crc32(prepared.sizes), zlib.crc32(classifier.weights)])
+    random = np.random.default_rng(
+        [zlib.crc32(prepared.sizes.data), zlib.crc32(classifier.weights)]
+    )
     pixels, unsure, start, drawn = np.zeros(classifier.classes), 0, 0, []
     for features in prepared.feature_runs():
         run, start = slice(start, start + len(features)), start + len(features)

@@ -25,12 +25,13 @@ def test_a_case_row_covers_its_slides_as_one_patient():
 
 
 def test_slides_are_found_without_their_suffix_and_those_of_one_case_are_one_patient():
-    table = read("slide,time,event,annotated %\nA,5,1.0,10%\nD:\\x\\b.svs,5,yes,\nc,NA,,3.5\n")
+    table = read("slide,time,event,annotated %\nA,5,1.0,10%\nD:\\x\\b.svs,5,yes,\nc,NA,1,3.5\n")
     assert [(e.scan_id, e.patient, e.event, e.annotated_percent) for e in table.entries] == [
         (1, 2, True, 10),
         (2, 2, True, None),
         (3, 4, None, 3.5),
     ]
+    assert table.incomplete_rows == [4]
 
 
 @pytest.mark.parametrize(
@@ -39,7 +40,7 @@ def test_slides_are_found_without_their_suffix_and_those_of_one_case_are_one_pat
         ("slide,time\na,5\n", "must name slide or case, and then time and event"),
         ("slide,time,event\na,5,2\n", 'row 2, column "event": "2" is unclear'),
         ("slide,time,event\na,-5,1\n", "no length of follow-up"),
-        ("slide,time,event\na,5,\n", "only one of time and event"),
+        ("slide;days;event\na;845;1\nc;1.200;0\n", "could be thousands"),
         ("slide,time,event\na,5,1\nb,6,1\n", "row 3: row 2 gives this case another outcome"),
         ("slide,time,event\na,5,1\na.svs,5,1\n", "also in row 2"),
         ("slide,annotated percent\na,140\n", "not from 0 to 100"),

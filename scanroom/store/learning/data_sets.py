@@ -160,4 +160,4 @@ def remove_set(session: Session, settings: Settings, examples: ExampleSet) -> No
 
 def _patient(scan: Scan) -> set[object]:
     """What a scan shares with its rescans and with the other slides of its case."""
-    return {scan.id, scan.previous_id, scan.case_key} - {None}
+    return {key for key in (scan.id, scan.previous_id, scan.case_key) if key}

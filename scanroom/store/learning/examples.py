@@ -173,7 +173,7 @@ def labels_from_annotations(
 
 def unturned(
     session: Session, examples: ExampleSet, visible: ColumnElement[bool]
-) -> Sequence[Row[Any]]:
+) -> Sequence[Row[int, int]]:
     """The scans whose labels still lack their rotations, each with how many. Newest work first."""
     if examples.validation:
         return []

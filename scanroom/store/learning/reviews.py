@@ -70,7 +70,9 @@ def cards(
     rows = session.execute(own.order_by(Example.label, Example.id)).all()
     if showing == Showing.DOUBTED:
         trained, features = latest(session, examples), stacked(row.features for row in rows)
-        said = Classifier(trained.weights).predict(features)[0] if trained else []
+        said: list[int] = (
+            Classifier(trained.weights).predict(features)[0].tolist() if trained else []
+        )
         rows = [row for row, label in zip(rows, said, strict=False) if row.label != label]
     ids = [row.id for row in rows[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]]
     opinions = defaultdict(list)

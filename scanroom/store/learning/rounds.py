@@ -97,7 +97,7 @@ def questions(
     columns = select(DataSlide.scan_id, Example.cell, Example.features).select_from(Example)
     rows = session.execute(columns.join(DataSlide).where(Example.set_id == examples.id)).all()
     asked = defaultdict(set)
-    for scan_id, cell, *_ in [*rows, *skipped]:
+    for scan_id, cell in [*((row.scan_id, row.cell) for row in rows), *skipped]:
         asked[scan_id].add(cell)
     classifier = None
     if trained := latest(session, examples):

@@ -37,7 +37,7 @@ def create_data_set() -> ResponseReturnValue:
     if (weights := form.get("weights", "").strip()) and not me().has(Role.ADMIN):
         abort(403, "Only an administrator can name a folder on the server.")
     network: Any = form.get("network", "dense")
-    recipe = Recipe(form.get("superpixel_um", 0, type=float), network, weights)
+    recipe = Recipe(form.get("superpixel_um", 0.0, type=float), network, weights)
     made = data_sets.create(db.session, form.get("name", ""), recipe, me())
     return done("create", f"data set {made.id}", "", ".choose_slides", data_set_id=made.id)
 

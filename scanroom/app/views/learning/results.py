@@ -131,16 +131,18 @@ def upload_follow_up(set_id: int) -> ResponseReturnValue:
     if not file or not file.filename:
         raise ScanroomError("Choose a CSV or Excel file first.")
     table = outcomes.upload(db.session, shown, file.stream, file.filename[:200], visible())
-    if left := table.unmatched_rows:
-        rows = ", ".join(map(str, left[:20])) + (
-            f" and {len(left) - 20:,} more" if left[20:] else ""
-        )
-        flash(
-            f"Rows left out, as the classifier was not applied to what they name: {rows}.",
-            "warning",
-        )
+    _warn(
+        "Rows left out, as the classifier was not applied to what they name", table.unmatched_rows
+    )
+    _warn("Rows left out of the curves, as they lack a time or an event", table.incomplete_rows)
     message = f"The table describes {len(table.entries):,} slides."
     return done("follow_up", f"set {set_id}", message, ".outcomes", set_id=set_id)
+
+
+def _warn(cause: str, rows: list[int]) -> None:
+    if rows:
+        more = f" and {len(rows) - 20:,} more" if rows[20:] else ""
+        flash(f"{cause}: {', '.join(map(str, rows[:20]))}{more}.", "warning")
 
 
 def _analysis(trained: Round) -> dict[str, Any]:
