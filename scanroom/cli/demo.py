@@ -79,6 +79,7 @@ def fill(settings: Settings, progress: Callable[[float], None]) -> None:
             if scan.score and drawing.case <= _SIGNED_CASES:
                 _sign_off(session, user, scan, drawing)
         _start_research(session, settings, user, [scan for scan in scans if scan.score])
+    _work(settings, database)
     database.close()
     # These are left for the running watcher, so that the newcomer sees slides arrive.
     last = len(_CASES) + 2
@@ -121,9 +122,16 @@ def take_in(settings: Settings, database: Database, folder: Folder, path: Path) 
     with database.write() as session:
         intake.announce(session, folder, path, stamp)
         intake.admit(session, folder, path, stamp, found.content)
-        jobs = ledger.next_to_send(session, window=1)
+    _work(settings, database)
+
+
+def _work(settings: Settings, database: Database) -> None:
+    with database.read() as session:
+        jobs = ledger.next_to_send(session, window=10)
     for job in jobs:
         all(run_attempt(settings, database, "demo", job.id, stage) for stage, _ in job.stages)
+    if jobs:
+        _work(settings, database)  # A job may have queued others.
 
 
 def _sign_off(session: Session, signer: User, scan: Scan, drawing: _Drawing) -> None:
@@ -139,7 +147,7 @@ def _sign_off(session: Session, signer: User, scan: Scan, drawing: _Drawing) -> 
 
 
 def _start_research(session: Session, settings: Settings, user: User, graded: list[Scan]) -> None:
-    """A finished study, regions to correct, and a data set that the workers go on to prepare."""
+    """A finished study, regions to correct, and a data set to learn from."""
     add_simulated_study(session, settings, graded)
     with_tumour = sorted(graded, key=lambda scan: -(scan.grade_group or 0))[:3]
     for scan in with_tumour:

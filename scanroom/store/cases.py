@@ -157,8 +157,8 @@ def _natural(name: str) -> str:
 
 
 def _in_doubt(slide: records.Slide) -> bool:
-    """The model asked for review, or a pathologist sent the graded scan back."""
-    return slide.needs_review or (slide.qc_verdict == "rescan" and slide.score is not None)
+    """The model or QC asked for review, or a pathologist sent the graded scan back."""
+    return slide.needs_review or (slide.qc_verdict != "pass" and slide.score is not None)
 
 
 def _standing_score(slide: records.Slide) -> GleasonScore | None:

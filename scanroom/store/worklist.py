@@ -56,13 +56,14 @@ _OPEN = Scan.archived_at.is_(None)
 _UNFINISHED = (State.WAITING, State.QUEUED, State.RUNNING)
 # Written as "not any other", so that the planner takes the index that narrows the list instead.
 _DONE = Scan.state.not_in([state for state in State if state != State.DONE])
+_DOUBTED = or_(Scan.needs_review, Scan.qc_verdict == "review")
 VIEWS: dict[View, Condition] = {
     View.CURRENT: _OPEN,
     View.ACTIVE: Scan.state.in_(_UNFINISHED),
     View.HELD: and_(Scan.state == State.HELD, _OPEN, NOT_REPLACED),
     View.FAILED: and_(Scan.state == State.FAILED, _OPEN, NOT_REPLACED),
     View.RESCAN: and_(Scan.qc_verdict == "rescan", _DONE, _OPEN, NOT_REPLACED),
-    View.REVIEW: and_(Scan.needs_review, ~SIGNED_OFF, _DONE, _OPEN, NOT_REPLACED),
+    View.REVIEW: and_(~SIGNED_OFF, _DOUBTED, _DONE, _OPEN, NOT_REPLACED),
     View.ARCHIVED: and_(~_OPEN, Scan.erased_at.is_(None)),
     View.ALL: Scan.erased_at.is_(None),
 }

@@ -66,6 +66,14 @@ def test_a_slide_leaves_its_list_when_someone_has_dealt_with_it(arrive, sign, fo
     assert found(view="archived") == [failed] and failed not in found()
 
 
+def test_a_slide_that_qc_doubts_needs_review_and_does_not_make_a_case_benign(
+    arrive, found, session
+):
+    session.get(Scan, arrive("S1_A.svs")).qc_verdict = "review"
+    assert found(view="review") == [1]
+    assert cases.page(session, worklist.Search(), true())[0][0].highest is None
+
+
 def test_a_misspelt_filter_is_refused():
     with pytest.raises(ScanroomError, match=r"scaner: Not known here.*scanner"):
         worklist.Query.parse({"scaner": "one"})
