@@ -19,6 +19,9 @@ Floats = NDArray[np.float32]
 
 HISTOGRAM_BINS = 32
 MIN_STAINED_PIXELS = 200
+TRUSTED_PIXELS = 100_000
+"""A smaller sample migrates only part of the way: one field of stroma says little of a stain."""
+
 STAINED_DENSITY = 0.45
 """Summed over the channels, above which a pixel holds stain."""
 
@@ -107,7 +110,8 @@ def fit_migration(tissue_rgb: Pixels, reference: Mapping[str, Any]) -> Callable[
     if stains is None:
         return lambda rgb: rgb
     target = Stains(*(np.array(reference[name], np.float32) for name in ("nuclei", "eosin")))
-    matrix = stains.matrix_to(target)
+    trust = min(1, tissue_rgb.size / 3 / TRUSTED_PIXELS)
+    matrix = trust * stains.matrix_to(target) + (1 - trust) * np.eye(3)
     # Densities as bytes make the map three table or SIMD passes, several times faster than floats.
     step = _DENSITY[0] / 255
     encode = np.round(_DENSITY / step).astype(np.uint8)

@@ -18,11 +18,14 @@ FALSE_TUMOUR_SHARE = 0.05
 OVERGRADED_SHARE = 0.005
 """Of the patches below a pattern, at that pattern's confidence floor."""
 
+LEAST_CONFIDENCE = dict(zip(TUMOUR_CLASSES, (0.6, 0.6, 0.8), strict=True))
+"""A model errs more in other labs than on validation patches, and any pattern 5 sets the grade."""
+
 FLOOR_BOXES = 5
 """One false window can win the four boxes under it, so a floor asks for more than that."""
 
-UNFAMILIAR_MARGIN = 1.25
-"""Over the 99th percentile of novelty, since validation patches come from the training labs."""
+UNFAMILIAR_MARGIN = 1.5
+"""Over the 95th percentile of novelty, since validation patches come from the training labs."""
 
 
 def can_calibrate(judged: Judged) -> bool:
@@ -31,10 +34,11 @@ def can_calibrate(judged: Judged) -> bool:
 
 
 def with_familiarity(spec: ModelSpec, judged: Judged) -> ModelSpec:
-    threshold = UNFAMILIAR_MARGIN * np.quantile([seen.novelty for _, seen in judged], 0.99)
-    update = {"threshold": round(max(float(threshold), 0.001), 3)}
-    familiarity = spec.familiarity and spec.familiarity.model_copy(update=update)
-    return spec.model_copy(update={"familiarity": familiarity})
+    if not (spec.familiarity and judged):
+        return spec
+    usual = UNFAMILIAR_MARGIN * float(np.quantile([seen.novelty for _, seen in judged], 0.95))
+    update = {"threshold": round(max(usual, spec.familiarity.threshold), 3)}
+    return spec.model_copy(update={"familiarity": spec.familiarity.model_copy(update=update)})
 
 
 def calibrate(spec: ModelSpec, judged: Judged) -> ModelSpec:
@@ -54,7 +58,7 @@ def calibrate(spec: ModelSpec, judged: Judged) -> ModelSpec:
     spec = min(map(at, np.geomspace(0.5, 4, 43)), key=surprise)
     probable = probabilities(logits, spec)
     threshold = np.quantile(tumour_probability(probable)[benign], 1 - FALSE_TUMOUR_SHARE)
-    spec = spec.model_copy(update={"tumour_threshold": round(float(threshold.clip(0.4, 0.7)), 2)})
+    spec = spec.model_copy(update={"tumour_threshold": round(float(threshold.clip(0.5, 0.7)), 2)})
 
     called, confidence = call(probable, spec)
     area_mm2 = round(FLOOR_BOXES * (spec.box_cells * spec.cell_um / 1000) ** 2, 3)
@@ -62,6 +66,6 @@ def calibrate(spec: ModelSpec, judged: Judged) -> ModelSpec:
     for pattern in TUMOUR_CLASSES:
         lower = ~allowed[:, pattern:].any(axis=1)
         floor = np.quantile(np.where(called == pattern, confidence, 0)[lower], 1 - OVERGRADED_SHARE)
-        sure = round(float(floor.clip(0.5, 0.85)), 2)
+        sure = round(float(floor.clip(LEAST_CONFIDENCE[pattern], 0.9)), 2)
         floors[pattern.key.lower()] = Floor(area_mm2=area_mm2, confidence=sure)
     return spec.model_copy(update={"floors": Floors(**floors)})

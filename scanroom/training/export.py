@@ -18,6 +18,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from scanroom.errors import ScanroomError
 from scanroom.grading.migration import Floats, Pixels
+from scanroom.training.fold import fold_first_convolution
 
 Layer = Any
 Ranges = Mapping[str, tuple[float, float]]
@@ -56,7 +57,7 @@ class _Graph:
         for layer in network.layers[1:]:
             if id(layer.output) not in self._values:
                 self._convert(layer)
-        self.logits = self._values[id(network.get_layer("logits").output)]
+        self.outputs = [self._values[id(network.get_layer(name).output)] for name in _OUTPUTS]
 
     def model(self, outputs: Iterable[str]) -> onnx.ModelProto:
         image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["n", "h", "w", 3])
@@ -101,7 +102,10 @@ class _Graph:
                 zero = np.array(round(-layer.offset / layer.scale), np.uint8)
                 name = self._node("DequantizeLinear", planes, np.array(layer.scale, "f4"), zero)
                 value, self._scales[name] = _Value(name), layer.scale
-            case "Conv2D" if layer.name in _OUTPUTS:
+            case "AveragePooling2D" if layer.name == "features":
+                value, _ = self._compute(kind, layer, first, others)
+                self._node("Transpose", value.name, perm=(0, 2, 3, 1), out=layer.name)
+            case "Conv2D" if layer.name == "logits":
                 kernel, bias = layer.get_weights()
                 cells = self._node("Transpose", first.name, perm=(0, 2, 3, 1))
                 self._node("Add", self._node("MatMul", cells, kernel[0, 0]), bias, out=layer.name)
@@ -233,6 +237,7 @@ def _activation_ranges(graph: _Graph, images: Iterable[Pixels]) -> Ranges:
 def export_int8(network: Any, images: Iterable[Pixels], path: Path) -> int:
     """`images` set the range of each activation. Returns the context that a cell needs, in px."""
     graph = _Graph(network, _activation_ranges(_Graph(network), images))
-    onnx.save(graph.model(_OUTPUTS), path)
-    cell, (before, after) = graph.logits.step_px, graph.logits.reach_px
-    return cell * -(-max(before, after - cell + 1) // cell)
+    onnx.save(fold_first_convolution(graph.model(_OUTPUTS)), path)
+    cell = graph.outputs[0].step_px
+    reach = max(max(each.reach_px[0], each.reach_px[1] - cell + 1) for each in graph.outputs)
+    return cell * -(-reach // cell)

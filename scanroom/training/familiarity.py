@@ -1,40 +1,58 @@
-"""What the training tissue looks like to the network, so that other tissue can be told from it."""
+"""What the training tissue looks like to the network, so that other tissue can be told from it.
+
+The features come from early layers. By the last one, a network has learned to ignore whatever
+does not bear on the grade, and a photograph or noise looks to it like ordinary tissue.
+"""
 
 from collections.abc import Iterable
 
 import keras
 import numpy as np
+from keras import layers
 
 from scanroom.grading.migration import Pixels
 from scanroom.grading.spec import Familiarity
-from scanroom.training.networks import TRUNK_END, Network
+from scanroom.training.networks import CELL_PX, Network
+from scanroom.training.recipe import MOSAIC_SIDE
 
-FEATURES = 32
-CLUSTERS = 24
+TEXTURE_STEP_PX = 4
+POOLED_CELLS = 7
+MAX_DIRECTIONS = 64
+LEAST_THRESHOLD = 2.0
+"""Training tissue has a mean novelty of 1."""
 
 
-def with_features(network: Network, images: Iterable[Pixels]) -> tuple[Network, Familiarity]:
-    """Add the `features` output, the main components of the last feature map, and describe them.
+def with_features(network: Network, mosaics: Iterable[Pixels]) -> tuple[Network, Familiarity]:
+    """Add the `features` output, the mean texture around each cell, and describe it in `mosaics`.
 
-    The threshold is left for calibration to set on tissue that training did not see.
+    Calibration then raises the threshold to fit tissue that training did not see.
     """
-    from scipy.cluster.vq import kmeans, vq
+    rectified = [
+        layer.output
+        for layer in network.layers
+        if isinstance(layer, layers.ReLU | layers.Activation)
+    ]
+    shapes = keras.Model(network.inputs[0], rectified).compute_output_shape((1, 64, 64, 3))
+    texture = [
+        each
+        for each, shape in zip(rectified, shapes, strict=True)
+        if shape[1] == 64 // TEXTURE_STEP_PX
+    ][-1]
+    cells = layers.AveragePooling2D(CELL_PX // TEXTURE_STEP_PX, name="cell_texture")(texture)
+    features = layers.AveragePooling2D(POOLED_CELLS, 1, "same", name="features")(cells)
 
-    trunk = keras.Model(network.inputs[0], network.get_layer(TRUNK_END).output)
-    maps = [keras.ops.convert_to_numpy(trunk(image[None], training=False)) for image in images]
-    cells = np.concatenate([each.reshape(-1, each.shape[-1]) for each in maps])
-    variances, directions = np.linalg.eigh(np.cov(cells.T))
-    spreads = np.sqrt(variances[-FEATURES:] + 1e-6 * variances[-1] + 1e-12)
-    projection = directions[:, -FEATURES:] / spreads
-    layer = keras.layers.Conv2D(FEATURES, 1, name="features")
-    outputs = {"logits": network.outputs[0], "features": layer(trunk.output)}
-    layer.set_weights([projection[None, None], -cells.mean(axis=0) @ projection])
-
-    features = (cells - cells.mean(axis=0)) @ projection
-    means, _ = kmeans(features, CLUSTERS, iter=1, thresh=1e-3, rng=0)
-    residuals = features - means[vq(features, means)[0]]
-    whitening = np.linalg.cholesky(np.linalg.inv(np.cov(residuals.T) + 1e-3 * np.eye(FEATURES)))
+    describe = keras.Model(network.inputs[0], features)
+    maps = [keras.ops.convert_to_numpy(describe(image[None], training=False)) for image in mosaics]
+    # Most cells of a mosaic are near a seam. Those at the middle of a crop are as on a slide.
+    side = maps[0].shape[1] // MOSAIC_SIDE
+    middles = np.array(maps, float)[:, 0, side // 2 :: side, side // 2 :: side]
+    seen = middles.reshape(-1, middles.shape[-1])
+    variances, directions = np.linalg.eigh(np.cov(seen.T))
+    spreads = np.sqrt(variances[-MAX_DIRECTIONS:] + 1e-5 * variances[-1] + 1e-12)
     familiarity = Familiarity(
-        means=means.round(3).tolist(), whitening=whitening.round(3).tolist(), threshold=2.0
+        means=[seen.mean(axis=0).round(5).tolist()],
+        whitening=(directions[:, -MAX_DIRECTIONS:] / spreads).round(4).tolist(),
+        threshold=LEAST_THRESHOLD,
     )
+    outputs = {"logits": network.outputs[0], "features": features}
     return keras.Model(network.inputs[0], outputs), familiarity

@@ -15,9 +15,6 @@ from scanroom.training.recipe import Architecture, Recipe
 Tensor = Any
 Network = Any
 
-TRUNK_END = "dropout"
-"""The layer whose input is the last feature map."""
-
 _CENTRE, _SPREAD = 128, 64
 
 
@@ -117,7 +114,7 @@ def build_network(architecture: Architecture, pretrained: bool) -> Network:
     x = layers.Rescaling(1 / _SPREAD, -_CENTRE / _SPREAD)(image)
     try:
         x = _nasnet_mobile(x, "imagenet") if pretrained and not design.weights else design.trunk(x)
-        x = layers.Dropout(0.1, name=TRUNK_END)(x)
+        x = layers.Dropout(0.1)(x)
         head = layers.Conv2D(
             len(TissueClass), 1, kernel_initializer="zeros", dtype="float32", name="logits"
         )

@@ -1,13 +1,14 @@
 """Turn a trained network into a model folder: export it, calibrate it, test it, describe it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from scanroom.grading.bundle import CARD_FILE, KERAS_FILE, ONNX_FILE, write_spec
-from scanroom.grading.migration import Stains, colour_reference, stained
+from scanroom.grading.migration import Pixels, Stains, colour_reference, stained
 from scanroom.grading.runners import Model, load_model
 from scanroom.grading.spec import ModelSpec
 from scanroom.training import calibrate
@@ -21,7 +22,7 @@ from scanroom.training.networks import CELL_PX, Network
 from scanroom.training.recipe import Part, Recipe
 from scanroom.training.split import Split
 
-MAX_SAMPLE_BATCHES = 16
+MAX_SAMPLE_BATCHES = 40
 MAX_JUDGED_PATCHES = 5000
 MAX_COLOUR_PATCHES = 400
 
@@ -36,11 +37,19 @@ def package(
 ) -> ModelSpec:
     """`base` is the model that was fine-tuned, whose settings stand where there is no better."""
     training = split.indices(Part.TRAIN)
-    batches = Batches(cache, training, recipe, CELL_PX)
     count = min(MAX_SAMPLE_BATCHES, -(-len(training) // recipe.batch_size))
-    mosaics = [mosaic for step in range(count) for mosaic in batches[step][0]]
-    network, familiarity = with_features(network, mosaics)
+
+    def mosaics(augment_colour: bool, count: int) -> list[Pixels]:
+        batches = Batches(cache, training, replace(recipe, augment_colour=augment_colour), CELL_PX)
+        return [mosaic for step in range(count) for mosaic in batches[step][0]]
+
+    network, familiarity = with_features(network, mosaics(False, count))
+    # A fine-tuned model still knows its base's tissue, and its early layers have hardly moved.
+    if base and base.familiarity:
+        means = [*base.familiarity.means, *familiarity.means]
+        familiarity = base.familiarity.model_copy(update={"means": means})
     network.save(out / KERAS_FILE)
+    colours = _colours(cache, _some(training, MAX_COLOUR_PATCHES))
     inherited = {"temperature", "class_bias", "tumour_threshold", "floors", "review"}
     spec = ModelSpec(
         name=recipe.name,
@@ -49,10 +58,12 @@ def package(
         um_per_px=recipe.um_per_px,
         window_px=recipe.window_px,
         cell_px=CELL_PX,
-        context_px=export_int8(network, mosaics[:8], out / ONNX_FILE),
+        context_px=export_int8(
+            network, mosaics(recipe.augment_colour, min(count, 4)), out / ONNX_FILE
+        ),
         familiarity=familiarity,
-        colour_reference=_colours(cache, _some(training, MAX_COLOUR_PATCHES)),
-        migrate=recipe.migrate,
+        colour_reference=colours,
+        migrate=recipe.migrate and colours is not None,
         **(base.model_dump(include=inherited) if base else {}),
     )
 

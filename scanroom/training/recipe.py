@@ -44,7 +44,7 @@ class Recipe:
     batch_size: int = 32
     learning_rate: float = 5e-4
     augment_colour: bool = True
-    migrate: bool = False
+    migrate: bool = True
     seed: int = 0
 
     def __post_init__(self) -> None:

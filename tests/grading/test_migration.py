@@ -17,7 +17,7 @@ BLUE_AND_PALE = [(0.55, 0.45, 0.12), (0.09, 0.55, 0.12)]
 
 def tissue(vectors, nuclei_share):
     rng = np.random.default_rng(0)
-    nuclei = rng.random((100, 100)) < nuclei_share
+    nuclei = rng.random((320, 320)) < nuclei_share
     amounts = np.stack([np.where(nuclei, 1.6, 0.15), np.where(nuclei, 0.3, 0.9)], axis=-1)
     return transmitted((amounts * rng.uniform(0.8, 1.2, amounts.shape) @ vectors).astype("f4"))
 
@@ -52,3 +52,12 @@ def test_glass_stays_white_and_a_blank_slide_is_left_alone(reference):
     glass = np.full((20, 20, 3), 255, np.uint8)
     assert (fit_migration(stained(tissue(BLUE_AND_PALE, 0.2)), reference)(glass) == 255).all()
     assert (fit_migration(glass.reshape(-1, 3), reference)(glass - 5) == 250).all()
+
+
+def test_a_small_sample_moves_colours_less_than_a_slide_does(reference):
+    other = tissue(BLUE_AND_PALE, 0.2)
+    by_patch, by_slide = (
+        np.abs(fit_migration(stained(sample), reference)(other).astype(int) - other).mean()
+        for sample in (other[:50], other)
+    )
+    assert 0 < by_patch < by_slide / 3

@@ -30,7 +30,7 @@ def test_a_pattern_that_is_confidently_overcalled_gets_a_higher_floor():
     sure = 9 * np.eye(5, dtype=np.float32)
     right = [(each, sure[each]) for each in range(5) for _ in range(100)]
     floors = calibrate(SPEC, judged([*right, *[(3, sure[4])] * 8])).floors
-    assert floors.g5.confidence > floors.g4.confidence + 0.1
+    assert floors.g5.confidence > floors.g4.confidence + 0.25
 
 
 def test_a_validation_set_without_tumour_is_not_fitted():

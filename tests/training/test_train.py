@@ -34,6 +34,7 @@ QUICK = Recipe(
     learning_rate=0.01,
     pretrained=False,
     augment_colour=False,
+    migrate=False,
 )
 
 
@@ -136,7 +137,7 @@ def test_compare_trains_what_is_missing_and_lists_every_model(
 )
 def test_the_int8_graph_follows_keras_and_sees_no_further_than_its_context(architecture, tmp_path):
     rng = np.random.default_rng(0)
-    images = rng.integers(0, 256, (1, 96, 96, 3), np.uint8)
+    images = rng.integers(0, 256, (1, 128, 128, 3), np.uint8)
     keras.utils.set_random_seed(0)
     network = networks.build_network(architecture, pretrained=False)
     head = network.get_layer("logits")
@@ -149,4 +150,5 @@ def test_the_int8_graph_follows_keras_and_sees_no_further_than_its_context(archi
 
     strip = rng.integers(0, 256, (1, 32, 2 * context_px + 80, 3), np.uint8)
     middle = context_px // 16
-    assert (run(strip)[0][:, :, middle + 2] == run(strip[:, :, 32:-32])[0][:, :, middle]).all()
+    for whole, cut in zip(run(strip), run(strip[:, :, 32:-32]), strict=True):
+        assert whole[:, :, middle + 2] == pytest.approx(cut[:, :, middle], abs=1e-6)
