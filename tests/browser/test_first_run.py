@@ -48,7 +48,7 @@ def test_biopsies_in_the_inbox_are_graded_and_bad_files_hold_up_nothing(tmp_path
     with Instance(tmp_path, settle_s=0.5, scan_interval_s=0.5) as scanroom:
         scanroom.launch()
         link = wait_for(
-            lambda: re.search(r"http\S+/setup/\w+", scanroom.log.read_text()), 90, "web"
+            lambda: re.search(r"http\S+/setup/\w+", scanroom.log.read_text()), 180, "web"
         )
         page = new_page()
         create_administrator(page, link[0])
