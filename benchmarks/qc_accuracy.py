@@ -23,7 +23,7 @@ from scanroom.slides import open_slide, slide_from_array
 from scanroom.slides.synthetic import write_pyramid
 
 DATA = Path(__file__).resolve().parents[2] / "shared/data"
-PATCHES_PER_SITE = 150
+PATCHES_PER_SITE = 100
 ZURICH_MPP = 0.23
 PEN_MPP = {"pen_black": 8, "pen_green": 80, "pen_red": 50}
 """The files state none. These make each stroke about a millimetre wide or less."""

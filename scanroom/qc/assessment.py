@@ -9,14 +9,14 @@ from scanroom.grading.runners import usable_cores
 from scanroom.qc import flaws
 from scanroom.qc.faults import Action, Fault
 from scanroom.qc.modality import Modality, detect_modality
-from scanroom.qc.overview import OD_UNIT, Overview, read_overview
+from scanroom.qc.overview import Overview, read_overview
 from scanroom.qc.pen import find_pen
 from scanroom.qc.pictures import Pictures, worst_tiles
 from scanroom.qc.profiles import Profile, profile_named
 from scanroom.qc.result import Frame, QcResult
 from scanroom.qc.shapes import Where, bridged, grow
 from scanroom.qc.tiles import Heatmap, measure_tiles
-from scanroom.qc.tissue import outline, stained
+from scanroom.qc.tissue import outline, stain_density, stained
 from scanroom.qc.verdict import Finding, Verdict, fault_findings, largest_box, place_of, summarise
 from scanroom.slides import Mask, Slide
 
@@ -64,8 +64,9 @@ def assess(
     faults, unusable = _in_precedence(faults)
     usable = tissue & ~unusable
 
+    stain_od = stain_density(overview, stain)
     # Faint stain comes first, since it also makes tissue look flat and soft.
-    findings = _slide_findings(slide, overview, modality, stain, tissue, limits)
+    findings = _slide_findings(slide, overview, modality, stain_od, tissue, limits)
     findings += fault_findings(faults, tissue, um_per_px, limits)
     tissue_px = np.count_nonzero(tissue)
     figures = {
@@ -73,7 +74,7 @@ def assess(
         "tissue_mm2": round(Mask(tissue, um_per_px).area_mm2, 4),
         "usable_percent": round(float(100 * usable.sum() / tissue_px), 1) if tissue_px else None,
         "measures": {name: _median(heatmap) for name, heatmap in heatmaps.items()},
-        "stain_od": _stain_od(overview, stain),
+        "stain_od": stain_od,
         "mean_rgb": overview.rgb[stain].mean(axis=0).round(1).tolist() if stain.any() else None,
     }
     tiles = worst_tiles(slide, heatmaps, faults, tissue, um_per_px)
@@ -156,7 +157,7 @@ def _slide_findings(
     slide: Slide,
     overview: Overview,
     modality: Modality,
-    stain: Where,
+    stain_od: float | None,
     tissue: Where,
     limits: Profile,
 ) -> list[Finding]:
@@ -169,8 +170,7 @@ def _slide_findings(
             f"At {slide.info.mpp:.3g} µm per pixel the focus cannot be judged. Scan at 10× or more."
         )
         findings.append(Finding("coarse", text, Action.RESCAN, Verdict.REVIEW))
-    stain_od = _stain_od(overview, stain) or 0
-    if modality == Modality.HE and stain_od < limits.min_stain_od:
+    if modality == Modality.HE and stain_od is not None and stain_od < limits.min_stain_od:
         text = f"The staining is faint (optical density {stain_od:.2f}). Restain."
         verdict = Verdict.RESCAN if stain_od < limits.min_stain_od * 0.8 else Verdict.REVIEW
         findings.append(Finding("faint", text, Action.RESTAIN, verdict))
@@ -193,12 +193,6 @@ def _why_never_gradable(slide: Slide, modality: Modality, tissue: Where) -> str 
     if slide.info.mpp > COARSEST_MPP and modality == Modality.HE:
         return f"The scan is too coarse to grade: {slide.info.mpp:.3g} µm/px. Scan at 10× or more."
     return _NOT_HE.get(modality)
-
-
-def _stain_od(overview: Overview, stain: Where) -> float | None:
-    if overview.dark_field or not stain.any():
-        return None
-    return float(np.median(overview.green[stain])) / OD_UNIT
 
 
 def _median(heatmap: Heatmap) -> float | None:

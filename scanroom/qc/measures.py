@@ -62,7 +62,7 @@ def measure_tile(rgb: Pixels, stain: Pixels, dark_field: bool) -> TileMeasures:
         ),
         contrast=float(high - low) * _MAX_OD / 255,
         saturation=100 * (float(counts[255]) + clipped) / total,
-        artefacts=100 * np.count_nonzero(dirt & (stain > 0)) / max(np.count_nonzero(stain), 1),
+        artefacts=100 * int(np.count_nonzero(dirt & (stain > 0))) / max(cv2.countNonZero(stain), 1),
         uniformity=float(np.square(pairs / max(float(pairs.sum()), 1)).sum()),
     )
 

@@ -26,7 +26,7 @@ def _green_or_blue(overview: Overview) -> Where:
     red, green, blue, um_per_px = overview.red, overview.green, overview.blue, overview.um_per_px
     cool = (red > green + (green >> 3)) & (red - green > 0.03 * OD_UNIT)
     if not opened(cool, _COLOURED_UM / 2, um_per_px).any():
-        return cool & False
+        return np.zeros(cool.shape, np.bool_)
     clear = cool & (red - green > 0.08 * OD_UNIT)
     # A haematoxylin counterstain can be as blue as thin ink, but it is grainy with nuclei.
     thin = (red > green + (green >> 1)) & _smooth(overview)

@@ -13,7 +13,7 @@ class Profile:
     max_saturated_percent: float = 40
     max_artefact_percent: float = 25
     max_uniformity: float = 0.98
-    min_stain_od: float = 0.075
+    min_stain_od: float = 0.11
     max_cut_off_mm: float = 2.0
     """A core that merely ends at the edge of the scan touches it along less than this."""
     pass_usable_percent: float = 90
@@ -24,14 +24,14 @@ PROFILES = {
     "default": Profile(),
     "strict": Profile(
         min_focus=0.62,
-        min_stain_od=0.11,
+        min_stain_od=0.16,
         max_cut_off_mm=0.3,
         pass_usable_percent=97,
         review_usable_percent=90,
     ),
     "lenient": Profile(
         min_focus=0.47,
-        min_stain_od=0.05,
+        min_stain_od=0.08,
         max_cut_off_mm=10,
         pass_usable_percent=75,
         review_usable_percent=40,

@@ -43,7 +43,7 @@ def bridged(where: Where, gap_um: float, um_per_px: float) -> Where:
     step = max(1, round(gap_um / um_per_px / (2 * _BRIDGE_REACH_PX)))
     reach = max(1, round(gap_um / um_per_px / step / 2))
     coarse = np.pad(where[step // 2 :: step, step // 2 :: step], reach).view(np.uint8)
-    bridges = np.zeros_like(coarse)
+    bridges: Pixels = np.zeros_like(coarse)
     for angle in np.linspace(0, np.pi, 8, endpoint=False):
         line = np.zeros((2 * reach + 1,) * 2, np.uint8)
         along = np.arange(-reach, reach + 1)
@@ -56,7 +56,8 @@ class Pieces:
     """The connected pieces of a map. Each array has one entry per piece."""
 
     def __init__(self, where: Where, um_per_px: float) -> None:
-        _, self._labels, stats, _ = cv2.connectedComponentsWithStats(where.view(np.uint8))
+        _, labels, stats, _ = cv2.connectedComponentsWithStats(where.view(np.uint8))
+        self._labels: Pixels = labels
         left, top, width, height, count = stats[1:].T.astype(np.float64)
         self.box_um = np.stack([left, top, width, height], axis=1) * um_per_px
         self.area_um2 = count * um_per_px**2
@@ -89,4 +90,5 @@ def resampled(values: Pixels, from_um: float, to_um: float, shape: tuple[int, ..
         np.minimum(((np.arange(size) + 0.5) * to_um / from_um).astype(np.intp), had - 1)
         for size, had in zip(shape, values.shape, strict=True)
     )
-    return values.take(rows, axis=0).take(columns, axis=1)
+    nearest: Pixels = values.take(rows, axis=0).take(columns, axis=1)
+    return nearest

@@ -22,12 +22,14 @@ def stained(overview: Overview) -> Where:
     densest = overview.palest + overview.colour
     if not overview.colour.any():  # A greyscale scan.
         return densest > max(2 * _MIN_DENSITY_OD * OD_UNIT, _otsu(densest) / 2)
-    threshold = np.clip(_otsu(overview.colour) / 3, *(od * OD_UNIT for od in _COLOUR_OD))
+    least, most = (od * OD_UNIT for od in _COLOUR_OD)
+    threshold = min(max(_otsu(overview.colour) / 3, least), most)
     coloured = (overview.colour > threshold) & (overview.colour * 8 > overview.palest)
     green_ink = (overview.red > overview.green + (overview.green >> 2)) & (
         overview.blue >= overview.green
     )
-    return coloured & ~green_ink & (densest > _MIN_DENSITY_OD * OD_UNIT)
+    dyed: Where = coloured & ~green_ink & (densest > _MIN_DENSITY_OD * OD_UNIT)
+    return dyed
 
 
 def outline(stain: Where, overview: Overview, nuclei_only: bool) -> Where:
@@ -41,6 +43,14 @@ def outline(stain: Where, overview: Overview, nuclei_only: bool) -> Where:
     count = np.count_nonzero(whole)
     only_debris = count * um_per_px**2 < _SMALLEST_SPECIMEN_UM2 and count < whole.size / 100
     return whole & False if only_debris else whole
+
+
+def stain_density(overview: Overview, stain: Where) -> float | None:
+    """The 90th percentile of the tissue's green density. Fat and loose stroma lower a median."""
+    if overview.dark_field or not stain.any():
+        return None
+    counts = np.bincount(overview.green[stain]).cumsum()
+    return int(np.searchsorted(counts, 0.9 * counts[-1])) / OD_UNIT
 
 
 def _otsu(values: np.ndarray) -> float:

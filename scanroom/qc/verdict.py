@@ -52,9 +52,10 @@ def fault_findings(
     faults: dict[Fault, Where], tissue: Where, um_per_px: float, profile: Profile
 ) -> list[Finding]:
     """`faults` do not overlap. The largest carries the verdict on all of them together."""
-    total = max(np.count_nonzero(tissue), 1)
+    total = max(int(np.count_nonzero(tissue)), 1)
     percents = {
-        fault: 100 * np.count_nonzero(where & tissue) / total for fault, where in faults.items()
+        fault: 100 * int(np.count_nonzero(where & tissue)) / total
+        for fault, where in faults.items()
     }
     usable_percent = 100 - sum(percents.values())
     verdict = Verdict.PASS if usable_percent >= profile.pass_usable_percent else Verdict.REVIEW

@@ -139,7 +139,8 @@ def _texture(random: np.random.Generator, tissue: Tissue) -> Pixels:
             _gland(rgb, random, x, y, radius * random.uniform(0.75, 1.15), lumen, rings)
     grain = random.standard_normal((side, side, 1), np.float32) * 9
     soft = cv2.GaussianBlur(rgb + grain, (0, 0), 0.55)
-    return np.clip(soft, 0, 250).astype(np.uint8)
+    texture: Pixels = np.clip(soft, 0, 250).astype(np.uint8)
+    return texture
 
 
 def _gland(
@@ -154,8 +155,8 @@ def _gland(
     angles = np.linspace(0, 2 * math.pi, max(8, round(radius * 0.7)), endpoint=False)
     reach = radius * (1 + 0.14 * np.sin(2 * angles + random.uniform(0, 6)))
     spokes = np.c_[np.cos(angles), np.sin(angles)] * reach[:, None]
-    cv2.fillPoly(rgb, [np.int32(spokes + np.array([x, y]))], (200, 152, 203))
-    cv2.fillPoly(rgb, [np.int32(spokes * lumen + np.array([x, y]))], _GLASS)
+    cv2.fillPoly(rgb, [np.array(spokes + np.array([x, y]), np.int32)], (200, 152, 203))
+    cv2.fillPoly(rgb, [np.array(spokes * lumen + np.array([x, y]), np.int32)], _GLASS)
     for ring in range(rings):
         for (dx, dy), angle in zip(spokes * (1 - (5 + 7 * ring) / radius), angles, strict=True):
             _nucleus(rgb, random, x + dx, y + dy, (4, 3), math.degrees(angle))

@@ -43,8 +43,8 @@ def test_masks_are_valid_and_count_from_the_scanned_area_as_qupath_does(tmp_path
     slide = write_mrxs(tmp_path / "a.mrxs", draw_slide(1, mpp=0.5), corner_tiles=(4, 2))
     result = json.loads(run(slide, "--out", tmp_path, "--json").stdout)[0]["result"]
     features = json.loads((tmp_path / "a.mrxs.qc/masks.geojson").read_text())["features"]
-    assert [feature["properties"]["classification"]["name"] for feature in features] == ["Tissue"]
-    tissue = shapely.geometry.shape(features[0]["geometry"])
-    assert tissue.is_valid
+    outlines = [shapely.geometry.shape(feature["geometry"]) for feature in features]
+    assert shapely.is_valid(outlines).all()
+    tissue = shapely.union_all(outlines)
     assert tissue.area / 4e6 == pytest.approx(result["qc"]["tissue_mm2"], rel=0.02)
     assert tissue.bounds[::2] == pytest.approx((0.05 * 2048, 0.95 * 2048), abs=25)

@@ -198,7 +198,7 @@ def test_a_damaged_tile_is_reported_as_lost_tissue(tmp_path, drawn, overwrite_ti
 
 
 def test_faint_staining_asks_for_a_restain(core):
-    pale, faint = (check(add.faded(core, share), 1).summary() for share in (0.6, 0.15))
+    pale, faint = (check(add.faded(core, share), 1).summary() for share in (0.6, 0.2))
     assert pale["verdict"] == "pass"
     assert (faint["verdict"], faint["action"]) == ("rescan", "restain")
 

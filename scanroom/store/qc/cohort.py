@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, func, select
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from scanroom.store.tables.qc import QcFigures
@@ -34,7 +34,7 @@ MEASURES = {
     "usable_percent": Measure("Usable tissue, %", 1, 3, high_is_fine=True),
     "focus": Measure("Focus", 2, 0.04, high_is_fine=True),
     "contrast_od": Measure("Contrast, OD", 2, 0.05, high_is_fine=True),
-    "stain_od": Measure("Stain, OD", 2, 0.02),
+    "stain_od": Measure("Stain, OD", 2, 0.03),
     **{channel: Measure(channel.title(), 0, 5) for channel in _CHANNELS},
 }
 
@@ -75,8 +75,8 @@ class Drift(NamedTuple):
 @dataclass(frozen=True)
 class Cohort:
     scanner: str
-    slides: Sequence[Row[Any]]
-    """Newest first."""
+    slides: Sequence[Any]
+    """Rows of figures, newest first."""
 
     @property
     def verdicts(self) -> Counter[str]:
