@@ -65,18 +65,20 @@ def test_labels_are_saved_turned_and_trained_on_and_bad_ones_are_refused(
     assert not [one for one in again if one in asked]
 
 
-def test_a_colleague_disputes_a_label_and_only_its_author_changes_it(course, client_as):
+def test_a_colleague_disputes_a_label_and_only_its_author_changes_it(course, client_as, session):
     course.label()
+    nuclei = select(Example.id).filter_by(label=0).where(Example.cell != next(iter(course.labels)))
+    doubtful, clear = map(str, session.scalars(nuclei.limit(2)))
     colleague, review = client_as("pathologist", username="second"), f"{course.url}/review"
     counts = lambda: course.label({next(iter(course.labels)): 0}).json["state"]["counts"]  # noqa: E731
     assert "24 labels" in colleague.get(f"{review}?showing=unreviewed").text
-    colleague.post(review, data={"2": "1", "3": "0"})
+    colleague.post(review, data={doubtful: "1", clear: "0"})
     assert "22 labels" in colleague.get(f"{review}?showing=unreviewed").text
     disputed = course.teacher.get(f"{review}?showing=disputed").text
     assert "1 label." in disputed
     assert "second: Stroma" in disputed
     assert counts() == [12, 12]
-    course.teacher.post(review, data={"2": "1"})
+    course.teacher.post(review, data={doubtful: "1"})
     assert "0 labels" in course.teacher.get(f"{review}?showing=disputed").text
     assert counts() == [11, 13]
 

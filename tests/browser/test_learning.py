@@ -96,3 +96,21 @@ def test_a_pathologist_goes_from_priming_to_a_mask_and_a_table(
     page.get_by_role("button", name="Edit regions").click()
     page.get_by_role("button", name="Nuclei").click()
     expect(page).to_have_url(re.compile("annotat"))
+
+
+def test_validation_labels_are_given_blind_and_a_technician_only_looks(page, sign_in, course):
+    course.teach()
+    sign_in(page, "pathologist")
+    page.goto(f"{course.url}/validation")
+    page.get_by_role("button", name="Start labelling").click()
+    expect(page.locator("#asking")).to_contain_text("1 of 24")
+    expect(page.locator("#view option")).to_have_text(["Superpixels only"])
+    page.keyboard.type("112z")
+    expect(page.locator("#asking")).to_contain_text("3 of 24")
+    expect(page.locator("[data-count]")).to_have_text(["2", "0"])
+
+    sign_in(page, "technician")
+    page.goto(course.url)
+    expect(page.locator(".viewer-legend")).to_contain_text("Nuclei")
+    expect(page.locator("#teaching")).to_have_attribute("data-tool", "move")
+    expect(page.get_by_role("button", name="Retrain")).to_have_count(0)

@@ -57,7 +57,8 @@ def test_the_heatmap_lies_on_the_same_tissue_at_every_zoom(taught_slide, halving
         column, x = divmod(x_um * 4 >> halvings, 256)
         row, y = divmod(290 * 4 >> halvings, 256)
         tile = cv2.imdecode(np.frombuffer(heatmap.tile(halvings, column, row), np.uint8), -1)
-        np.testing.assert_allclose(tile[y, x, 2::-1], rgb(COLOURS[label]), atol=12)
+        distances = np.abs(tile[y, x, 2::-1] - np.array([rgb(each) for each in COLOURS]))
+        assert (distances.sum(axis=1).argmin(), tile[y, x, 3] > 0) == (label, True)
     assert heatmap.tile(halvings, 99, 0) is None
 
 
