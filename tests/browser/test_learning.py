@@ -98,8 +98,9 @@ def test_a_pathologist_goes_from_priming_to_a_mask_and_a_table(
     expect(page).to_have_url(re.compile("annotat"))
 
 
-def test_validation_labels_are_given_blind_and_a_technician_only_looks(page, sign_in, course):
-    course.teach()
+def test_validation_labels_are_given_blind_and_a_technician_only_looks(course, request):
+    course.teach()  # Before the live server, which switches CSRF checks on.
+    page, sign_in = map(request.getfixturevalue, ("page", "sign_in"))
     sign_in(page, "pathologist")
     page.goto(f"{course.url}/validation")
     page.get_by_role("button", name="Start labelling").click()
