@@ -198,9 +198,9 @@ def test_a_damaged_tile_is_reported_as_lost_tissue(tmp_path, drawn, overwrite_ti
 
 
 def test_faint_staining_asks_for_a_restain(core):
-    pale, faint = (check(add.faded(core, share), 1).summary() for share in (0.6, 0.2))
-    assert pale["verdict"] == "pass"
-    assert (faint["verdict"], faint["action"]) == ("rescan", "restain")
+    results = [check(add.faded(core, share), 1).summary() for share in (0.6, 0.2, 0.12)]
+    told = [(result["verdict"], result["action"]) for result in results]
+    assert told == [("pass", None), ("review", "restain"), ("rescan", "restain")]
 
 
 def test_overexposure_is_saturation(core):
