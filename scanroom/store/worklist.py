@@ -6,7 +6,18 @@ from enum import StrEnum
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import ColumnElement, Select, and_, exists, func, literal, or_, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    UnaryExpression,
+    and_,
+    exists,
+    func,
+    literal,
+    or_,
+    select,
+    union_all,
+)
 from sqlalchemy.orm import Session, aliased
 
 from scanroom.config import State
@@ -148,9 +159,13 @@ class Query(Search):
             yield SIGNED_OFF if self.signed_off else ~SIGNED_OFF
 
 
+def _order(query: Query) -> list[UnaryExpression[Any]]:
+    return [getattr(column, query.order)() for column in (_SORTS[query.sort], Scan.id)]
+
+
 def matching(query: Query, visible: Condition) -> Select[Scan]:
     """Every match, in order. Slides that lack what is sorted by come last."""
-    sort, tie = (getattr(column, query.order)() for column in (_SORTS[query.sort], Scan.id))
+    sort, tie = _order(query)
     order = {"arrived": [tie], "name": [sort, tie]}.get(query.sort, [sort.nulls_last(), tie])
     return select(Scan).where(*query.conditions(), visible).order_by(*order)
 
@@ -158,7 +173,14 @@ def matching(query: Query, visible: Condition) -> Select[Scan]:
 def page(session: Session, query: Query, visible: Condition) -> Sequence[Scan]:
     # Sorting ids alone spares the database carrying whole rows past a large offset.
     ids = matching(query, visible).with_only_columns(Scan.id)
-    chosen = session.scalars(ids.offset((query.page - 1) * query.per_page).limit(query.per_page))
+    ids = ids.offset((query.page - 1) * query.per_page).limit(query.per_page)
+    chosen: Sequence[int] = ()
+    if query.page == 1 and query.sort in ("finished", "case", "grade", "tumour"):
+        # PostgreSQL's indexes cannot put blanks last both ways, and the top of a list has none.
+        filled = ids.where(_SORTS[query.sort].is_not(None)).order_by(None)
+        chosen = session.scalars(filled.order_by(*_order(query))).all()
+    if len(chosen) < query.per_page:
+        chosen = session.scalars(ids).all()
     place = {scan_id: index for index, scan_id in enumerate(chosen)}
     scans = session.scalars(select(Scan).where(Scan.id.in_(place)))
     return sorted(scans, key=lambda scan: place[scan.id])
