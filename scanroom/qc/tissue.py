@@ -4,11 +4,11 @@ import cv2
 import numpy as np
 
 from scanroom.qc.overview import OD_UNIT, Overview
-from scanroom.qc.shapes import Where, closed, pieces_where
+from scanroom.qc.shapes import Where, closed, opened, pieces_where
 
 _COLOUR_OD = (0.02, 0.04)
 """The threshold's range: above tinted mountant, and below the palest stroma."""
-_MIN_DENSITY_OD = 0.035
+_MIN_DENSITY_OD, _FAINT_OD = 0.035, 0.12
 _MIN_DAPI = 12
 _LARGEST_LUMEN_UM2 = 30_000
 _SMALLEST_FRAGMENT_UM2, _SMALLEST_SPECIMEN_UM2 = 2_000, 10_000
@@ -29,7 +29,17 @@ def stained(overview: Overview) -> Where:
         overview.blue >= overview.green
     )
     dyed: Where = coloured & ~green_ink & (densest > _MIN_DENSITY_OD * OD_UNIT)
+    enough = np.count_nonzero(dyed) * overview.um_per_px**2 > _SMALLEST_SPECIMEN_UM2
+    if enough and (stain_density(overview, dyed) or 0) < _FAINT_OD:
+        dyed |= _faintly_pink(overview)
     return dyed
+
+
+def _faintly_pink(overview: Overview) -> Where:
+    """Of faint tissue only the darkest parts pass the threshold. Averaging brings out the rest."""
+    green, red = (cv2.blur(d.astype(np.float32), (3, 3)) for d in (overview.green, overview.red))
+    pink: Where = (green > 0.015 * OD_UNIT) & (green - red > 0.005 * OD_UNIT)
+    return opened(pink, 16, overview.um_per_px)
 
 
 def outline(stain: Where, overview: Overview, nuclei_only: bool) -> Where:

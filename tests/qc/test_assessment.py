@@ -198,9 +198,10 @@ def test_a_damaged_tile_is_reported_as_lost_tissue(tmp_path, drawn, overwrite_ti
 
 
 def test_faint_staining_asks_for_a_restain(core):
-    results = [check(add.faded(core, share), 1).summary() for share in (0.6, 0.2, 0.12)]
-    told = [(result["verdict"], result["action"]) for result in results]
-    assert told == [("pass", None), ("review", "restain"), ("rescan", "restain")]
+    pale, faint = (check(add.faded(core, share), 1).summary() for share in (0.6, 0.17))
+    assert pale["verdict"] == "pass"
+    assert (faint["verdict"], faint["action"]) == ("rescan", "restain")
+    assert faint["tissue_mm2"] == pytest.approx(pale["tissue_mm2"], rel=0.1)
 
 
 def test_overexposure_is_saturation(core):
