@@ -154,8 +154,8 @@ def survive(instance, fault, batch, chance):
                 and instance.states().get(after, State.WAITING) != State.WAITING
                 and answers(instance.settings.port)
             ),
-            180,
-            f"work to resume after {fault.__name__}:\n{instance.log.read_text()[-3000:]}",
+            90,
+            f"work to resume after {fault.__name__}",
             pause_s=0.3,
         )
         resumed_s = time.monotonic() - started

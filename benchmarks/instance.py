@@ -1,6 +1,5 @@
 """A real `scanroom run` in a folder of its own, for benchmarks and tests."""
 
-import os
 import re
 import signal
 import subprocess
@@ -41,7 +40,9 @@ class Instance:
     def __enter__(self):
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, _kind, error, _trace):
+        if error and self.log.exists():
+            error.add_note(self.log.read_text()[-4000:])
         self.stop()
         self.database.close()
 
@@ -110,7 +111,7 @@ class Instance:
         try:
             wait_for(lambda: self.states() == expected, timeout_s, expected, pause_s=0.3)
         except TimeoutError as error:
-            error.add_note(f"Found {self.states()}{os.linesep}{self.log.read_text()}")
+            error.add_note(f"Found {self.states()}")
             raise
 
     def _is_up(self):

@@ -177,10 +177,11 @@ def running(session: Session) -> Sequence[Job]:
     return session.scalars(select(Job).where(Job.state == State.RUNNING)).all()
 
 
-def take_back(session: Session, job: Job, reason: str, backoff_s: float | None) -> None:
+def take_back(session: Session, seen: Job, reason: str, backoff_s: float | None) -> None:
     """Take a job from its worker, unless it has moved on. With no back-off it costs nothing."""
-    unchanged = Job.attempt == job.attempt, Job.lease_end_s == job.lease_end_s
-    if _lock(session, job.id, Job.state == State.RUNNING, *unchanged) is None:
+    unchanged = Job.attempt == seen.attempt, Job.lease_end_s == seen.lease_end_s
+    job = _lock(session, seen.id, Job.state == State.RUNNING, *unchanged)
+    if job is None:
         return
     if backoff_s is None:
         _requeue(session, job, reason, 0)

@@ -23,8 +23,8 @@ _POST_VARIABLE = "SCANROOM_POST"
 class Post:
     """One Celery worker with a pool of one, and its GPU if it has one.
 
-    A pool process that is killed while idle takes the pool's lock with it, so the whole post has
-    to start again. With a pool of one, that interrupts no other slide.
+    When a process dies or freezes, the supervisor starts its whole post again. With a pool of one,
+    that interrupts no other slide.
     """
 
     queue: str

@@ -57,9 +57,13 @@ def test_a_message_for_another_stage_gets_no_claim(session, scan):
     assert ledger.claim(session, 1, "report", "worker", lease_s=15) is None
 
 
-def test_a_worker_that_lost_its_lease_can_neither_renew_nor_commit(session, scan):
+def test_a_worker_that_lost_its_lease_can_neither_renew_nor_commit(database, session, scan):
     frozen = claim(session, scan)
-    ledger.take_back(session, session.get(Job, 1), "Silent.", backoff_s=0)
+    session.commit()
+    with database.read() as dispatcher:
+        (as_seen,) = ledger.running(dispatcher)
+    with database.write() as dispatcher:
+        ledger.take_back(dispatcher, as_seen, "Silent.", backoff_s=0)
     successor = claim(session, scan)
     assert not ledger.renew(session, frozen, 15, 0.5)
     assert ledger.commit(session, frozen, OUTPUT) is None
