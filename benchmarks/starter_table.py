@@ -50,6 +50,9 @@ def gland_share(rgb: np.ndarray) -> float:
 def public_line(file: PatchFile, part: Part) -> Line:
     patch, origin = file.patch, file.patch.origin
     line = Line(file.path, label_name(patch.label), origin.slide, origin.site, file.mpp, part)
+    if origin.site == "karolinska" and patch.label != BENIGN:
+        # Its masks are coarse outlines, which take in stroma and normal glands.
+        line.doubt = 0.2
     if part is not Part.TRAIN:
         return line
     if origin.site in OTHER_SITES:
@@ -60,8 +63,6 @@ def public_line(file: PatchFile, part: Part) -> Line:
         share = gland_share(file.read().rgb)
         line.label = "stroma" if share == 0 else "normal" if share > 0.08 else "benign"
     else:
-        # Karolinska's masks are coarse outlines, which take in stroma and normal glands.
-        line.doubt = 0.2
         line.weight = 1.0 if gland_share(file.read().rgb) > 0.1 else 0.3
     return line
 

@@ -48,17 +48,20 @@ def calibrate(spec: ModelSpec, judged: Judged) -> ModelSpec:
     # Benign and tumour count alike, so that the fit does not learn this set's share of cancer.
     weights = np.where(benign, 1 / benign.sum(), 1 / (~benign).sum())
 
+    # Taken as true, wrong labels would flatten every probability until no floor could be cleared.
+    doubts = np.array([[patch.doubt] for patch, _ in judged])
+
     def at(temperature: float) -> ModelSpec:
         return spec.model_copy(update={"temperature": round(float(temperature), 2)})
 
     def surprise(candidate: ModelSpec) -> float:
-        right = (probabilities(logits, candidate) * allowed).sum(axis=1)
+        right = (probabilities(logits, candidate) * np.maximum(allowed, doubts)).sum(axis=1)
         return float(-weights @ np.log(right + 1e-9))
 
     spec = min(map(at, np.geomspace(0.5, 4, 43)), key=surprise)
     probable = probabilities(logits, spec)
     threshold = np.quantile(tumour_probability(probable)[benign], 1 - FALSE_TUMOUR_SHARE)
-    spec = spec.model_copy(update={"tumour_threshold": round(float(threshold.clip(0.5, 0.7)), 2)})
+    spec = spec.model_copy(update={"tumour_threshold": round(float(threshold.clip(0.45, 0.7)), 2)})
 
     called, confidence = call(probable, spec)
     area_mm2 = round(FLOOR_BOXES * (spec.box_cells * spec.cell_um / 1000) ** 2, 3)

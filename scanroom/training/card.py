@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,23 +35,23 @@ def figure(summary: Mapping[str, Any], key: str) -> str:
     return f"{value:.2f}" + (f" ({span[0]:.2f}–{span[1]:.2f})" if span else "")
 
 
-def site_table(summary: Mapping[str, Any]) -> Table:
-    keys = [key for key in TITLES if key in summary["intervals"]]
-    sites = summary["sites"].items() if len(summary["sites"]) > 1 else ()
-    rows = [
-        [site, f"{each['count']:,}", *(figure(each, key) for key in keys)]
-        for site, each in [("all", summary), *sites]
-    ]
-    return ["Site", "Count", *(TITLES[key] for key in keys)], rows
+def tables(summary: Mapping[str, Any]) -> Iterator[Table]:
+    """By site and then by class, three figures at a time, which is what a terminal holds."""
+    known = [key for key in TITLES if key in summary["intervals"]]
+    sites = {"all": summary} | (summary["sites"] if len(summary["sites"]) > 1 else {})
+    for start in range(0, len(known), 3):
+        yield _table("Site", sites, {key: TITLES[key] for key in known[start : start + 3]})
+    if "classes" in summary:
+        titles = {"sensitivity": "Sensitivity", "specificity": "Specificity", "f1": "F1"}
+        yield _table("Class", summary["classes"], titles)
 
 
-def class_table(summary: Mapping[str, Any]) -> Table:
-    keys = ("sensitivity", "specificity", "f1")
+def _table(kind: str, summaries: Mapping[str, Any], titles: Mapping[str, str]) -> Table:
     rows = [
-        [name, f"{each['count']:,}", *(figure(each, key) for key in keys)]
-        for name, each in summary["classes"].items()
+        [name, f"{each['count']:,}", *(figure(each, key) for key in titles)]
+        for name, each in summaries.items()
     ]
-    return ["Class", "Count", "Sensitivity", "Specificity", "F1"], rows
+    return [kind, "Count", *titles.values()], rows
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -91,7 +91,7 @@ def write_card(
         "Through the int8 path, with 95% intervals. They say nothing of labs not in the data."
         if test
         else "No patient was left for the test, so this model's accuracy is unknown.",
-        *([markdown(*site_table(test)), markdown(*class_table(test))] if test else []),
+        *(markdown(*table) for table in (tables(test) if test else ())),
         "## Floors",
         markdown(
             ["Pattern", "Connected mm²", "Confidence"],

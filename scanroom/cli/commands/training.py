@@ -253,10 +253,9 @@ def _known(sites: Sequence[str] | None, dataset: "Dataset") -> Sequence[str]:
 def _print_level(summary: dict[str, Any]) -> None:
     from scanroom.training import card
 
-    print_table(*card.site_table(summary))
-    if "classes" in summary:
+    for table in card.tables(summary):
         print()
-        print_table(*card.class_table(summary))
+        print_table(*table)
     slides = summary.get("by_slide", {})
     for kind in ("benign", "cancer"):
         if slides.get(kind):
