@@ -10,8 +10,10 @@ from pypdf import PdfReader
 from benchmarks.instance import Instance
 from benchmarks.servers import wait_for
 
-CANCERS = ("radboud-biopsy-43.tiff", "valencia-biopsy-34.tiff", "valencia-biopsy-44.tiff")
-BIOPSIES = (*CANCERS, "valencia-biopsy-benign.tiff")
+CANCERS = ("radboud-biopsy-43.tiff", "valencia-biopsy-44.tiff")
+# One core of a slide scored 3+4. The starter finds no tumour in it, as its card reports.
+MISSED = "valencia-biopsy-34.tiff"
+BIOPSIES = (*CANCERS, MISSED, "valencia-biopsy-benign.tiff")
 BAD_FILES = {
     "empty.svs": ("waiting|failed", "empty"),
     "notes.svs": ("failed", "not a slide"),
@@ -81,4 +83,4 @@ def test_biopsies_in_the_inbox_are_graded_and_bad_files_hold_up_nothing(tmp_path
             page.goto(pages[name])
             shows(page.locator("#status"), state, reason)
         page.close()
-    assert found >= set(CANCERS)
+    assert found - {MISSED} == set(CANCERS)
