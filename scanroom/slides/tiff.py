@@ -100,12 +100,12 @@ class TiffSource(Source):
         self._rendering = self._choose_rendering(path, base, metadata.channels)
         in_pyramid = {pages[0].offset for _, pages in pyramid}
         rest = [s.keyframe for s in scenes if s.keyframe.offset not in in_pyramid]
+        others = [p for p in rest if not p.is_reduced and _area(p) > _area(base) / 20]
+        unread = len(others) if tiff.is_ome else 0
+        if metadata.format == "tiff":
+            unread = _further_images(scene, others)
         self.metadata = dataclasses.replace(
-            metadata,
-            fluorescence=self._rendering.fluorescence,
-            unread_scenes=sum(not p.is_reduced and _area(p) > _area(base) / 20 for p in rest)
-            if tiff.is_ome
-            else 0,
+            metadata, fluorescence=self._rendering.fluorescence, unread_scenes=unread
         )
 
     def tile(self, level: int, column: int, row: int, shrink: int) -> tuple[Pixels, int] | None:
@@ -160,6 +160,19 @@ class TiffSource(Source):
 
 def _area(page: Any) -> int:
     return int(page.imagewidth * page.imagelength)
+
+
+def _further_images(scene: Any, others: list[Any]) -> int:
+    """A plain TIFF does not say what its pages are. One that is no level or label may be tissue."""
+    base = scene.keyframe
+    sizes = zip(scene.axes, scene.shape, strict=True)
+    alike = math.prod(n for axis, n in sizes if axis in "IQ") if base.samplesperpixel >= 3 else 1
+    unlike = [
+        page
+        for page in others
+        if not (_downsample(base, page) or _NOT_TISSUE.search(page.description))
+    ]
+    return int(alike) - 1 + len(unlike)
 
 
 def _spread(count: int) -> list[int]:

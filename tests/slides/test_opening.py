@@ -242,6 +242,20 @@ def test_an_ome_pyramid_is_used_and_further_scenes_are_counted(tmp_path):
         assert slide.info.unread_scenes == 1
 
 
+@pytest.mark.parametrize(
+    ("size", "description", "unread"),
+    [((512, 512), "", 1), ((200, 400), "", 1), ((200, 400), "macro", 0), ((256, 256), "", 0)],
+)
+def test_a_plain_tiff_counts_further_pages_that_may_hold_tissue(
+    tmp_path, size, description, unread
+):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
+        tiff.write(np.full((512, 512, 3), 100, np.uint8), metadata=None)
+        tiff.write(np.full((*size, 3), 200, np.uint8), description=description, metadata=None)
+    with open_slide(tmp_path / "a.tif", mpp=1) as slide:
+        assert slide.info.unread_scenes == unread
+
+
 @pytest.mark.parametrize("first", ["Aperio Image Library\n|MPP = 0.5", ""])
 @pytest.mark.parametrize("photograph", ["label", "macro"])
 def test_a_label_or_macro_shaped_like_a_level_is_never_read(tmp_path, first, photograph):
