@@ -3,6 +3,7 @@
 import re
 import shutil
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -110,7 +111,7 @@ def _unzip(source: Path, out: Path) -> None:
             for member, name in zip(wanted, names, strict=True):
                 with archive.open(member) as packed, (out / name).open("wb") as file:
                     shutil.copyfileobj(packed, file)
-    except (zipfile.BadZipFile, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise ScanroomError(f"{source.name}: {error}. Zip the model's folder again.") from None
 
 

@@ -6,6 +6,7 @@ Keras's safe mode refuses lambdas, but still calls any function of its own that 
 import json
 import re
 import zipfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -35,7 +36,15 @@ def vet_keras(path: Path) -> None:
             config = json.loads(archive.read("config.json"))
         # Losses and optimisers are never loaded.
         refused = [*(sizes.keys() - _MEMBERS), *_not_plain({**config, "compile_config": None})]
-    except (zipfile.BadZipFile, KeyError, ValueError, TypeError, RuntimeError):
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        ValueError,
+        TypeError,
+        RuntimeError,
+    ):
         raise ScanroomError(
             f"{path.name}: not a Keras 3 model. Save it with model.save('model.keras')."
         ) from None

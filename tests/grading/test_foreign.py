@@ -125,6 +125,20 @@ def test_a_classifier_is_never_guessed_at(take, classifier, wrong, cause):
         take(classifier, replace(ABOUT, **wrong))
 
 
+@pytest.mark.parametrize(
+    ("name", "member"), [("lab.zip", "model.json"), ("lab.keras", "config.json")]
+)
+def test_an_archive_with_damaged_content_is_refused_in_one_line(take, tmp_path, name, member):
+    with zipfile.ZipFile(tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(member, "{}" * 99)
+        archive.writestr("model.onnx", "")
+    data = bytearray((tmp_path / name).read_bytes())
+    data[data.index(member.encode()) + len(member)] = 0xFF  # No deflate block starts so.
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(ScanroomError, match=r"folder again|not a Keras 3 model"):
+        take(tmp_path / name)
+
+
 def test_a_zipped_bundle_keeps_its_digest_and_nothing_else_that_lay_in_it(take, paint_bundle):
     folder = paint_bundle()
     (folder / "notes.py").write_text("")
