@@ -1,11 +1,12 @@
 """Train scanroom/learning/dense.onnx, the network behind active learning's default features.
 
-    pip install torch 'scanroom[vgg16]'
-    python tools/distil_dense_network.py ../shared/data
+    pip install torch ".[hub]"  # in Scanroom's source folder
+    python tools/distil_dense_network.py DATA
 
 It learns to imitate an ImageNet ResNet18, averaged over four rotations, at a 150th of the cost.
-It sees no label. Its images are lymphocytes/train and the Zurich and Tolkach patches; the PANDA
-patches are left out, because their licence would make the result non-commercial.
+It sees no label. Its images are DATA/lymphocytes/train and the Zurich and Tolkach patches that
+DATA/patches/patches.csv lists; the PANDA patches are left out, because their licence would make the
+result non-commercial.
 """
 
 import csv

@@ -62,8 +62,8 @@ def load_model(
     on_gpu = device != "cpu" and bundle.keras.is_file() and gpu_ready()
     if device == "gpu" and not on_gpu:
         raise ScanroomError(
-            "Grading on a GPU needs an NVIDIA driver, `pip install 'scanroom[gpu]'` and a model "
-            "with a model.keras. Use the device auto or cpu."
+            'Grading on a GPU needs an NVIDIA driver, `pip install ".[gpu]"` in Scanroom\'s source '
+            "folder, and a model with a model.keras. Use the device auto or cpu."
         )
     runner = runner or ("keras" if on_gpu or not bundle.onnx.is_file() else "onnx")
     with _loading:
@@ -135,7 +135,8 @@ def keras_network(path: Path, on_gpu: bool = False) -> tuple[Network, str]:
         import keras
     except ImportError:
         raise ScanroomError(
-            f"{path}: a Keras model needs Keras. Run `pip install 'scanroom[train]'`."
+            f'{path}: a Keras model needs Keras. Run `pip install ".[train]"` '
+            "in Scanroom's source folder."
         ) from None
     device = "gpu" if on_gpu and keras.distribution.list_devices("gpu") else "cpu"
     try:

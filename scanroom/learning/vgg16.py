@@ -46,7 +46,8 @@ def write_network(folder: str, path: Path) -> None:
         source = weights_file(folder)
     except ImportError:
         raise ScanroomError(
-            "VGG16 features need the hub extra. Run `pip install 'scanroom[hub]'`, and try again."
+            'VGG16 features need the hub extra. Run `pip install ".[hub]"` '
+            "in Scanroom's source folder, and try again."
         ) from None
     graph = Graph(MEAN, SPREAD)
     try:
