@@ -22,5 +22,4 @@ def read_frame(path: Path, *, mpp: float | None = None, fallback_mpp: float | No
             info = slide.info
     except SlideHeld:
         return replace(read_frame(path, mpp=1), mpp=None)
-    corner = round(info.bounds.x_um / info.mpp), round(info.bounds.y_um / info.mpp)
-    return Frame((info.width_px, info.height_px), info.mpp, corner)
+    return Frame((info.width_px, info.height_px), info.mpp, info.bounds_px[:2])

@@ -1,6 +1,5 @@
 """What an annotation is, whichever tool drew it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,10 +7,9 @@ from pathlib import Path
 from shapely.geometry.base import BaseGeometry
 
 from scanroom.config import Specimen
+from scanroom.sheets.writing import NOT_IN_XML
 
 UNKNOWN = "unknown"
-
-_UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -43,4 +41,4 @@ class AnnotatedSlide:
 
 def plain_text(value: object) -> str:
     """A label or name without the characters that XML or a database would refuse."""
-    return "" if value is None else _UNWRITABLE.sub("", str(value)).strip()
+    return "" if value is None else NOT_IN_XML.sub("", str(value)).strip()

@@ -1,9 +1,52 @@
-"""The slides that a command was given, as files or as folders of them."""
+"""What `process` and `qc` share: the slides that they are given, and the run through them."""
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
+import typer
+
+from scanroom.cli.common import print_json, progress_bar
+from scanroom.config import State
 from scanroom.errors import ScanroomError
+
+if TYPE_CHECKING:
+    from scanroom.pipeline import Request
+    from scanroom.pipeline.batch import Batch, Outcome
+
+SlidesArgument = Annotated[
+    list[Path], typer.Argument(metavar="SLIDE...", help="Slides, or folders of slides.")
+]
+MppOption = Annotated[
+    float | None, typer.Option(help="Pixel size in µm. It overrides the files' own.")
+]
+FallbackMppOption = Annotated[
+    float | None, typer.Option(help="Pixel size in µm, only for files that state none.")
+]
+
+
+def run_batch(
+    batch: "Batch",
+    requests: Sequence["Request"],
+    describe: Callable[["Outcome"], str],
+    as_json: bool,
+) -> None:
+    """Print each outcome as it comes. Exits with 1 if any slide was held or failed."""
+    try:
+        for number, request in enumerate(requests, 1):
+            with progress_bar(f"{number}/{len(requests)} {request.title}") as progress:
+                outcome = batch.attempt(request, progress)
+            if outcome.state != State.DONE:
+                print(f"{outcome.state}: {outcome.reason}", file=sys.stderr)
+            elif not as_json:
+                print(describe(outcome), flush=True)
+    finally:
+        batch.write_summary()
+    if as_json:
+        print_json([outcome.summary() for outcome in batch.outcomes])
+    if any(outcome.state != State.DONE for outcome in batch.outcomes):
+        raise typer.Exit(1)
 
 
 def slides_in(given: Sequence[Path]) -> Iterator[Path]:

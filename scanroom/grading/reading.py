@@ -4,12 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from scanroom.grading.migration import (
-    STAINED_DENSITY,
-    density,
-    fit_migration,
-    histogram_intersection,
-)
+from scanroom.grading.migration import fit_migration, histogram_intersection, stained
 from scanroom.grading.spec import ModelSpec
 from scanroom.grading.windows import Reader
 from scanroom.slides import Slide
@@ -30,10 +25,9 @@ def slide_reader(
         return read, None
     sample = _sample(read, cell_tissue, spec)
     migrate = fit_migration(sample, spec.colour_reference)
-    stained = sample[density(sample[:, None])[:, 0].sum(axis=1) > STAINED_DENSITY]
     likeness = None
-    if len(stained):
-        moments = {"before": stained, "after": migrate(stained[:, None])}
+    if len(dyed := stained(sample)):
+        moments = {"before": dyed, "after": migrate(dyed[:, None])}
         likeness = {k: histogram_intersection(v, spec.colour_reference) for k, v in moments.items()}
     return lambda x, y, width, height: migrate(read(x, y, width, height)), likeness
 

@@ -19,7 +19,7 @@ from scanroom.sheets import csv_bytes
 from scanroom.slides import check_complete
 
 SUMMARY = "summary.csv"
-_HEATMAPS = "heatmaps"
+HEATMAPS = "heatmaps"
 _NAME_BYTES = 240
 
 Word = TypeVar("Word", Specimen, RuleSet)
@@ -118,9 +118,7 @@ class Batch:
         self, request: Request, progress: Progress = lambda _: None
     ) -> tuple[Path, dict[str, Any]]:
         """The slide's folder and its result. The folder appears only once all is written."""
-        if not request.path.exists():
-            raise ScanroomError(f"{request.path}: there is no such file. Check the path.")
-        check_complete(request.path)
+        require_whole(request.path)
         with TemporaryDirectory(prefix=".scanroom-", dir=self.out) as scratch:
             work = Path(scratch)
             result = run_stages(request, work, progress)
@@ -145,9 +143,7 @@ class Batch:
         return outcome
 
     def write_summary(self) -> None:
-        if rows := [outcome.row() for outcome in self.outcomes]:
-            table = csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
-            (self.out / SUMMARY).write_bytes(table)
+        write_rows(self.out / SUMMARY, [outcome.row() for outcome in self.outcomes])
 
     def folder_for(self, name: str, content_id: str) -> Path:
         """The file's name, numbered if that would replace another slide's result, or any file."""
@@ -160,9 +156,20 @@ class Batch:
         return folder
 
 
+def require_whole(path: Path) -> None:
+    if not path.exists():
+        raise ScanroomError(f"{path}: there is no such file. Check the path.")
+    check_complete(path)
+
+
+def write_rows(path: Path, rows: list[dict[str, object]]) -> None:
+    if rows:
+        path.write_bytes(csv_bytes(list(rows[0]), [list(row.values()) for row in rows]))
+
+
 def is_output(path: Path) -> bool:
     """Whether this is a picture from an earlier run, which a search for slides would also find."""
-    folder = path.parent.parent if path.parent.name == _HEATMAPS else path.parent
+    folder = path.parent.parent if path.parent.name == HEATMAPS else path.parent
     ours = path.name in (THUMBNAIL, PLAIN_THUMBNAIL) or folder != path.parent
     return ours and (folder / RESULT).is_file()
 
@@ -176,7 +183,7 @@ def _content_id_in(folder: Path) -> object:
 
 def _keep(work: Path, folder: Path) -> None:
     """Replace only what Scanroom writes: people keep their own notes in these folders."""
-    heatmaps = folder / _HEATMAPS
+    heatmaps = folder / HEATMAPS
     heatmaps.mkdir(parents=True, exist_ok=True)
     for stale in heatmaps.glob("overlay-*.png"):
         stale.unlink()

@@ -5,15 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from scanroom.config import RESEARCH_NOTICE
-from scanroom.errors import ScanroomError
 from scanroom.grading.windows import Progress
-from scanroom.pipeline.batch import Batch, Outcome
+from scanroom.pipeline.batch import HEATMAPS, Batch, Outcome, require_whole, write_rows
 from scanroom.pipeline.request import Request
 from scanroom.pipeline.stages import RESULT
 from scanroom.qc import assess
 from scanroom.qc.measures import TileMeasures
-from scanroom.sheets import csv_bytes
-from scanroom.slides import check_complete, content_id
+from scanroom.slides import content_id
 
 SUMMARY = "qc-summary.csv"
 
@@ -28,9 +26,7 @@ class QcBatch(Batch):
     def run(
         self, request: Request, progress: Progress = lambda _: None
     ) -> tuple[Path, dict[str, Any]]:
-        if not request.path.exists():
-            raise ScanroomError(f"{request.path}: there is no such file. Check the path.")
-        check_complete(request.path)
+        require_whole(request.path)
         with request.open() as slide:
             qc, info = assess(slide, request.qc_profile, progress), slide.info
         identity = content_id(request.path)
@@ -46,7 +42,7 @@ class QcBatch(Batch):
         from scanroom.report.qc_masks import MASKS, write_qc_masks
 
         folder = self.folder_for(f"{request.path.name}.qc", identity)
-        heatmaps = folder / "heatmaps"
+        heatmaps = folder / HEATMAPS
         heatmaps.mkdir(parents=True, exist_ok=True)
         for stale in [*heatmaps.glob("overlay-*.png"), *heatmaps.glob("tile-*.jpg")]:
             stale.unlink()
@@ -56,9 +52,8 @@ class QcBatch(Batch):
         return folder, result
 
     def write_summary(self) -> None:
-        if self._keeps and (rows := [_row(outcome) for outcome in self.outcomes]):
-            table = csv_bytes(list(rows[0]), [list(row.values()) for row in rows])
-            (self.out / SUMMARY).write_bytes(table)
+        if self._keeps:
+            write_rows(self.out / SUMMARY, [_row(outcome) for outcome in self.outcomes])
 
 
 def _row(outcome: Outcome) -> dict[str, object]:

@@ -22,11 +22,8 @@ def write_regions(path: Path, regions: Sequence[GradedRegion], slide: SlideInfo)
         in_pixels[index] = shapely.make_valid(
             in_pixels[index], method="structure", keep_collapsed=False
         )
-    origin_px = slide.bounds.x_um / slide.mpp, slide.bounds.y_um / slide.mpp
     annotations = [_annotation(*pair) for pair in zip(regions, in_pixels, strict=True)]
-    write_annotations(
-        path, annotations, qupath_origin_px=(round(origin_px[0]), round(origin_px[1]))
-    )
+    write_annotations(path, annotations, qupath_origin_px=slide.bounds_px[:2])
 
 
 def _annotation(region: GradedRegion, outline_px: BaseGeometry) -> Region:

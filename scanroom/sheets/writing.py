@@ -11,7 +11,7 @@ CSV_TYPE = "text/csv; charset=utf-8"
 EXCEL_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 Rows = Iterable[Sequence[object]]
 
@@ -54,7 +54,7 @@ def excel_bytes(worksheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:
         titles = []
         for index, words in enumerate(header, 1):
             sheet.column_dimensions[get_column_letter(index)].width = max(14, len(words) + 3)
-            titles.append(WriteOnlyCell(sheet, _NOT_IN_XML.sub("\ufffd", words)))
+            titles.append(WriteOnlyCell(sheet, NOT_IN_XML.sub("\ufffd", words)))
             titles[-1].data_type = "s"
             titles[-1].font = Font(bold=True)
         sheet.append(titles)
@@ -75,4 +75,4 @@ def _excel_value(value: object) -> object:
         return value.astimezone(UTC).replace(tzinfo=None)
     if value is None or isinstance(value, int | float | date):
         return value
-    return _NOT_IN_XML.sub("\ufffd", str(value))
+    return NOT_IN_XML.sub("\ufffd", str(value))

@@ -1,5 +1,6 @@
 """`scanroom manifest`."""
 
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +35,7 @@ def manifest(
         print_table(["Slide", "Case", "Block", "Specimen", "µm/px"], map(list, rows))
     else:
         _, database = open_store(data)
-        with database.write() as session:
+        with closing(database), database.write() as session:
             imported = manifests.store(session, entries, true())
             audit.record(session, "case.manifest", detail=str(imported))
         if as_json:

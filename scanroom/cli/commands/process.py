@@ -1,15 +1,20 @@
 """`scanroom process`: the three stages with no services."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scanroom.cli.common import DataOption, JsonOption, print_json, progress_bar
+from scanroom.cli.common import DataOption, JsonOption
 from scanroom.cli.model_choice import ModelOption, model_folder
-from scanroom.cli.slide_choice import slides_in
-from scanroom.config import RuleSet, Specimen, State
+from scanroom.cli.slide_choice import (
+    FallbackMppOption,
+    MppOption,
+    SlidesArgument,
+    run_batch,
+    slides_in,
+)
+from scanroom.config import RuleSet, Specimen
 
 if TYPE_CHECKING:
     from scanroom.pipeline.batch import Outcome
@@ -19,17 +24,11 @@ app = typer.Typer()
 
 @app.command(rich_help_panel="Slides")
 def process(
-    slides: Annotated[
-        list[Path], typer.Argument(metavar="SLIDE...", help="Slides, or folders of slides.")
-    ],
+    slides: SlidesArgument,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results go.")],
     specimen: Annotated[Specimen, typer.Option(case_sensitive=False)] = Specimen.BIOPSY,
-    mpp: Annotated[
-        float | None, typer.Option(help="Pixel size in µm. It overrides the files' own.")
-    ] = None,
-    fallback_mpp: Annotated[
-        float | None, typer.Option(help="Pixel size in µm, only for files that state none.")
-    ] = None,
+    mpp: MppOption = None,
+    fallback_mpp: FallbackMppOption = None,
     model: ModelOption = None,
     rule_set: Annotated[
         RuleSet | None,
@@ -53,34 +52,22 @@ def process(
     settings = load_settings(rule_set=rule_set, qc_profile=qc_profile, device=device)
     folder = model_folder(model, data, specimen)
     load_bundle(folder)
-    paths = list(dict.fromkeys(slides_in(slides)))
-    batch = Batch(out)
-    try:
-        for number, path in enumerate(paths, 1):
-            request = Request(
-                path,
-                specimen=specimen,
-                rule_set=settings.rule_set,
-                mpp=mpp,
-                fallback_mpp=fallback_mpp,
-                model=folder,
-                qc_profile=settings.qc_profile,
-                device=settings.device,
-                threads=threads,
-                ignore_qc_verdict=ignore_qc_verdict,
-            )
-            with progress_bar(f"{number}/{len(paths)} {request.title}") as progress:
-                outcome = batch.attempt(request, progress)
-            if outcome.state != State.DONE:
-                print(f"{outcome.state}: {outcome.reason}", file=sys.stderr)
-            elif not as_json:
-                print(_line(outcome), flush=True)
-    finally:
-        batch.write_summary()
-    if as_json:
-        print_json([outcome.summary() for outcome in batch.outcomes])
-    if any(outcome.state != State.DONE for outcome in batch.outcomes):
-        raise typer.Exit(1)
+    requests = [
+        Request(
+            path,
+            specimen=specimen,
+            rule_set=settings.rule_set,
+            mpp=mpp,
+            fallback_mpp=fallback_mpp,
+            model=folder,
+            qc_profile=settings.qc_profile,
+            device=settings.device,
+            threads=threads,
+            ignore_qc_verdict=ignore_qc_verdict,
+        )
+        for path in dict.fromkeys(slides_in(slides))
+    ]
+    run_batch(Batch(out), requests, _line, as_json)
 
 
 def _line(outcome: "Outcome") -> str:

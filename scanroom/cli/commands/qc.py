@@ -1,31 +1,33 @@
 """`scanroom qc`: quality control alone, for any stain."""
 
-import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scanroom.cli.common import JsonOption, print_json, progress_bar
-from scanroom.cli.slide_choice import slides_in
+from scanroom.cli.common import JsonOption
+from scanroom.cli.slide_choice import (
+    FallbackMppOption,
+    MppOption,
+    SlidesArgument,
+    run_batch,
+    slides_in,
+)
+
+if TYPE_CHECKING:
+    from scanroom.pipeline.batch import Outcome
 
 app = typer.Typer()
 
 
 @app.command(rich_help_panel="Slides")
 def qc(
-    slides: Annotated[
-        list[Path], typer.Argument(metavar="SLIDE...", help="Slides, or folders of slides.")
-    ],
+    slides: SlidesArgument,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep heatmaps, masks and a table here.")
     ] = None,
-    mpp: Annotated[
-        float | None, typer.Option(help="Pixel size in µm. It overrides the files' own.")
-    ] = None,
-    fallback_mpp: Annotated[
-        float | None, typer.Option(help="Pixel size in µm, only for files that state none.")
-    ] = None,
+    mpp: MppOption = None,
+    fallback_mpp: FallbackMppOption = None,
     profile: Annotated[
         str | None,
         typer.Option(
@@ -42,26 +44,15 @@ def qc(
 
     profile = load_settings(qc_profile=profile).qc_profile
     profile_named(profile)
-    paths = list(dict.fromkeys(slides_in(slides)))
-    batch = QcBatch(out)
-    try:
-        for number, path in enumerate(paths, 1):
-            request = Request(path, mpp=mpp, fallback_mpp=fallback_mpp, qc_profile=profile)
-            with progress_bar(f"{number}/{len(paths)} {request.title}") as progress:
-                outcome = batch.attempt(request, progress)
-            if outcome.result is None:
-                print(f"{outcome.state}: {outcome.reason}", file=sys.stderr)
-            elif not as_json:
-                print(_lines(outcome.result), flush=True)
-    finally:
-        batch.write_summary()
-    if as_json:
-        print_json([outcome.summary() for outcome in batch.outcomes])
-    if any(outcome.result is None for outcome in batch.outcomes):
-        raise typer.Exit(1)
+    requests = [
+        Request(path, mpp=mpp, fallback_mpp=fallback_mpp, qc_profile=profile)
+        for path in dict.fromkeys(slides_in(slides))
+    ]
+    run_batch(QcBatch(out), requests, _lines, as_json)
 
 
-def _lines(result: dict[str, Any]) -> str:
+def _lines(outcome: "Outcome") -> str:
+    result = outcome.result or {}
     slide, qc = result["slide"], result["qc"]
     headline = f"{slide['name']}{' (synthetic)' * slide['synthetic']}: {qc['verdict']}"
     if qc["usable_percent"] is not None:
