@@ -7,11 +7,13 @@ from sqlalchemy import func, select, true
 
 from scanroom.config.settings import Folder
 from scanroom.slides.synthetic import write_slide
-from scanroom.store import accounts, tokens
+from scanroom.store import accounts, intake, tokens
 from scanroom.store.studies import drafts
 from scanroom.store.tables.accounts import Purpose
+from scanroom.store.tables.manifest import ManifestEntry
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.studies import StudyState
+from tests.fixtures.store import admit_slide
 
 
 @pytest.fixture
@@ -95,6 +97,19 @@ def test_erasing_leaves_no_trace_in_the_data_folder_and_spares_a_scanners_file(
     assert (watch(scanner), watch()) == (None, None)
     assert api.get("/api/v1/slides?view=all").json["total"] == 0
     assert "was erased" in upload(api, ours).json["error"]
+
+
+def test_erasing_forgets_what_a_manifest_said_under_an_earlier_file_name(api, database, tmp_path):
+    first = write_slide(tmp_path / "first.tiff", seed=1)
+    api.post("/api/v1/manifests", data="slide,case\nfirst,Wojciechowska\nother,Nowak")
+    scan_id = admit_slide(database, first)
+    admit_slide(database, first.rename(tmp_path / "second.tiff"))
+    with database.write() as session:
+        intake.vanish(session, intake.path_key(first))
+    assert api.get(f"/api/v1/slides/{scan_id}").json["name"] == "second.tiff"
+    api.delete(f"/api/v1/slides/{scan_id}")
+    with database.read() as session:
+        assert session.scalars(select(ManifestEntry.case_name)).all() == ["Nowak"]
 
 
 def test_a_slide_in_a_running_study_cannot_be_erased(api, arrive, database):
