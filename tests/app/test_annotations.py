@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from scanroom.annotations import Format, dump_annotations, parse_annotations, read_annotations
+from scanroom.store.tables.scans import Scan
 from tests.fixtures.annotations import fill_layer, saved_regions, square
 
 JSON = {"Accept": "application/json"}
@@ -80,3 +81,14 @@ def test_a_refused_label_set_keeps_what_was_typed(client_as, url):
     assert "Variants" in client.get(url).text
     client.post("/annotations/labels/delete", data={"replaces": "Variants"})
     assert "Variants" not in client.get(url).text
+
+
+def test_a_refusal_to_fine_tune_does_not_name_a_slide(client_as, database, annotatable):
+    """Fine-tuning takes every annotated slide, those hidden from a study's reader too."""
+    client = client_as("pathologist", username="ada")
+    fill_layer(database, annotatable, client.user, [square(0, 0, 9)])
+    with database.write() as session:
+        session.get_one(Scan, annotatable).path = None
+    form = {"name": "tuned", "base": "starter", "layer": "ada"}
+    refusal = client.post("/models/fine-tune", data=form, headers=JSON).json["error"]
+    assert refusal == f"Slide {annotatable} is annotated, but its file is gone. Put it back."

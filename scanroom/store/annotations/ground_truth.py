@@ -150,10 +150,16 @@ def _owner_id(session: Session, name: str) -> int | None:
 
 
 def _slide(scan: Scan, regions: Sequence[Region]) -> AnnotatedSlide:
-    mpp = mpp_of(scan)
+    """A refusal gives the slide's number. It may reach a blinded reader, and outlives erasure."""
     if scan.path is None:
-        raise ScanroomError(f"{scan.name} is annotated, but its file is gone. Put the file back.")
+        raise ScanroomError(f"Slide {scan.id} is annotated, but its file is gone. Put it back.")
+    try:
+        mpp = mpp_of(scan)
+    except ScanroomError:
+        raise ScanroomError(
+            f"Slide {scan.id} is annotated, but cannot be opened. Its page says why."
+        ) from None
     if mpp is None:
-        raise ScanroomError(f"{scan.name} has no pixel size. Give it one in the worklist.")
+        raise ScanroomError(f"Slide {scan.id} has no pixel size. Give it one in the worklist.")
     patient = scan.case_key or scan.content_id or ""
     return AnnotatedSlide(scan.path, scan.name, mpp, regions, patient, scan.specimen)
