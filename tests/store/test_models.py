@@ -50,6 +50,12 @@ def test_a_fine_tuned_model_is_listed_unpromoted_and_never_judged_on_the_cases_i
     assert [scan.id for scan, _ in chosen] == [other]
     assert left_out == {"a model was fine-tuned on its case": 2}
 
+    rescan = signed_slide(3, "3+3", None)
+    with database.write() as session:
+        session.get_one(Scan, rescan).previous_id = annotated
+        chosen, _ = comparison.eligible(session, "always-G3", BIOPSY)
+    assert [scan.id for scan, _ in chosen] == [other]
+
 
 def test_a_clear_gain_is_called_one_and_hidden_slides_are_not_counted(database):
     scores = ["benign", "3+3", "3+4", "4+3", "4+4", "5+5"] * 4

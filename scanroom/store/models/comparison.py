@@ -111,10 +111,10 @@ def store(session: Session, trial: Trial) -> Comparison:
 
 
 def _learned_from(models: Sequence[RegisteredModel | None]) -> ColumnElement[bool]:
-    """A model has half seen every slide of a patient whom it was trained on."""
+    """A model has half seen a rescan, and every other slide of a patient whom it learned from."""
     ids = [scan_id for model in models if model for scan_id in model.trained_on]
     cases = select(Scan.case_key).where(Scan.id.in_(ids), Scan.case_key.is_not(None))
-    return Scan.id.in_(ids) | Scan.case_key.in_(cases.correlate(None))
+    return Scan.id.in_(ids) | Scan.previous_id.in_(ids) | Scan.case_key.in_(cases.correlate(None))
 
 
 def _grade(
