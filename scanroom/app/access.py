@@ -34,7 +34,7 @@ def public(view: View) -> View:
 
 
 def can(endpoint: str) -> bool:
-    """Whether the endpoint exists and is open to the current user."""
+    """Whether the endpoint is open to the current user."""
     view, user = current_app.view_functions.get(endpoint), signed_in()
     return hasattr(view, "public") or bool(user and user.has(*getattr(view, "roles", ())))
 

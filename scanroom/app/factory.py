@@ -26,6 +26,7 @@ def create_app(settings: Settings) -> Flask:
     Database.open(settings).close()
     # Some systems map .js to text/plain, which browsers refuse to run as a module.
     mimetypes.add_type("text/javascript", ".js")
+    mimetypes.add_type("application/geo+json", ".geojson")
     app = Flask("scanroom.app", template_folder="../templates")
     app.url_map.converters["int"] = _Id
     app.config.update(

@@ -55,7 +55,7 @@ def stages(session: Session) -> list[Stage]:
     totals = session.execute(
         select(Attempt.stage, func.count()).where(*lately).group_by(Attempt.stage)
     )
-    finished = {stage: count for stage, count in totals}  # noqa: C416
+    finished = dict(totals.all())
     timed = select(Attempt.stage, Attempt.waited_s, Attempt.ran_s).where(*lately)
     rows = session.execute(timed.order_by(Attempt.ended_at.desc()).limit(_NEWEST)).all()
     return [
@@ -101,4 +101,4 @@ def month(session: Session, visible: ColumnElement[bool]) -> Month:
 
 def states(session: Session, visible: ColumnElement[bool]) -> dict[State, int]:
     counted = session.execute(select(Scan.state, func.count()).where(visible).group_by(Scan.state))
-    return dict.fromkeys(State, 0) | {state: count for state, count in counted}  # noqa: C416
+    return dict.fromkeys(State, 0) | dict(counted.all())

@@ -10,6 +10,7 @@ from scanroom.learning.features import TURNS
 from scanroom.store import erasure, intake
 from scanroom.store.annotations import edits, layers
 from scanroom.store.learning import rounds
+from scanroom.store.tables.accounts import AuditEntry
 from scanroom.store.tables.annotations import Source
 from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.learning import Example, ExampleSet, FollowUpRow, Measurement
@@ -137,7 +138,7 @@ def test_a_blinded_user_meets_no_trace_of_a_hidden_slide(course, settings, datab
     run_jobs(settings, database)
     course.teacher.get("/learning")
     monkeypatch.setattr(
-        scans, "_hiders", [lambda *_: select(Scan.id).filter_by(id=course.training)]
+        scans, "hidden_scans", lambda *_: select(Scan.id).filter_by(id=course.training)
     )
     slide = f"/learning/data-sets/1/slides/{course.training}"
     for url in ("", "/review", "/results", "/rounds/1/apply", "/rounds/1/percentages.csv"):
@@ -196,6 +197,10 @@ class TestOnEachDatabase:
 
         teacher.post(f"{url}/rounds/1/slides/{third}/regions", data={"label": 0})
         with database.write() as session:
+            assert (
+                session.scalar(select(AuditEntry.scan_id).filter_by(action="learning.adopt"))
+                == third
+            )
             drawn = layers.regions_of(session, layers.find_layer(session, third, teacher.user.id))
             assert {(one.label, one.suggested) for one in drawn[2:]} == {("Nuclei", True)}
             erasure.erase(session, settings, session.get_one(Scan, course.validation))

@@ -8,6 +8,7 @@ from pypdf import PdfReader
 from sklearn.metrics import cohen_kappa_score
 from sqlalchemy import true
 
+from scanroom.app.views.sign_offs import form_values
 from scanroom.config import RuleSet, Specimen, State
 from scanroom.grading.classes import TUMOUR_CLASSES
 from scanroom.grading.rules import LabelledArea, score_areas
@@ -152,3 +153,15 @@ class TestOnEachDatabase:
         assert concordance(session, true(), "second").total.slides == 0
         session.rollback()
         assert f"{found.total.qwk:.2f}" in client.get("/sign-off/agreement").text
+
+
+def test_benign_regions_leave_none_of_the_models_tumour_in_the_form(app):
+    grade = {"score": "3+4", "grade_group": 2, "needs_review": [], "tumour_percent": 40}
+    result = Result(document={"grade": grade | {"pattern_percent": {"4": 30, "5": 0}}})
+    with app.test_request_context("/slides/1?source=regions&score=benign"):
+        start = form_values(result, [])["start"]
+    assert (start["score"], start["tumour_percent"], start["pattern4_percent"]) == (
+        "benign",
+        None,
+        None,
+    )

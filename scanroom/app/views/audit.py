@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from flask import Blueprint, Response, render_template, request, stream_with_context
+from flask import Blueprint, Response, render_template, request
 from sqlalchemy import ColumnElement
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db
+from scanroom.app.downloads import table_download
 from scanroom.app.scans import visible
-from scanroom.sheets import CSV_TYPE, csv_lines
 from scanroom.store import accounts
 from scanroom.store import audit as log
 from scanroom.store.tables.accounts import AuditEntry
@@ -37,11 +37,7 @@ def index() -> str:
 def export() -> Response:
     audit("audit.export")
     db.session.commit()
-    return Response(
-        stream_with_context(csv_lines(_COLUMNS, _rows(_filters()))),
-        content_type=CSV_TYPE,
-        headers={"Content-Disposition": "attachment; filename=audit.csv"},
-    )
+    return table_download("audit.csv", _COLUMNS, _rows(_filters()))
 
 
 def _filters() -> list[ColumnElement[bool]]:

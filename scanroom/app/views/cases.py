@@ -1,26 +1,14 @@
 """Cases, and the manifests that say which slides make them up."""
 
-import io
-
-from flask import (
-    Blueprint,
-    Response,
-    abort,
-    flash,
-    redirect,
-    render_template,
-    request,
-    send_file,
-    url_for,
-)
+from flask import Blueprint, Response, abort, flash, redirect, render_template, url_for
 from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import STAFF, allow
 from scanroom.app.changes import OPERATORS
 from scanroom.app.context import audit, db, settings
+from scanroom.app.downloads import file_download
+from scanroom.app.inputs import chosen_file, filled_arguments
 from scanroom.app.scans import get_scan, visible
-from scanroom.app.views.worklist.lists import filled_arguments
-from scanroom.errors import ScanroomError
 from scanroom.store import cases, manifest, worklist
 
 blueprint = Blueprint("cases", __name__, url_prefix="/cases")
@@ -59,9 +47,8 @@ def report(scan_id: int) -> Response:
     from scanroom.report.case import case_pdf
 
     case = open_case(scan_id, "case.download")
-    pdf = io.BytesIO(case_pdf(case.model_dump(mode="json")))
-    name = "".join(c if c.isprintable() and c not in "/\\" else "-" for c in case.name)
-    return send_file(pdf, "application/pdf", download_name=f"Case {name}.pdf")
+    pdf = case_pdf(case.model_dump(mode="json"))
+    return file_download(pdf, f"Case {case.name}.pdf", inline=True)
 
 
 @blueprint.post("/of/<int:scan_id>/stop-awaiting")
@@ -77,10 +64,7 @@ def stop_awaiting(scan_id: int) -> ResponseReturnValue:
 @blueprint.post("/manifest")
 @allow(*OPERATORS)
 def import_manifest() -> ResponseReturnValue:
-    file = request.files.get("manifest")
-    if not file:
-        raise ScanroomError("Choose a CSV or Excel file first.")
-    imported = manifest.store(db.session, manifest.read(file.stream, file.filename), visible())
+    imported = manifest.store(db.session, manifest.read(*chosen_file("manifest")), visible())
     audit("case.manifest", detail=str(imported))
     db.session.commit()
     flash(f"The manifest is imported. {imported}", "success")

@@ -8,9 +8,9 @@ from markupsafe import Markup
 
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me, settings
+from scanroom.app.inputs import chosen_file
 from scanroom.app.scans import visible
 from scanroom.config import Specimen
-from scanroom.errors import ScanroomError
 from scanroom.grading.foreign import SCALINGS, Description
 from scanroom.grading.vetting import MAX_MODEL_MB
 from scanroom.store.annotations.layers import layer_names
@@ -52,9 +52,8 @@ def index() -> str:
 def job_list() -> ResponseReturnValue:
     """Polled while a job runs. Once none does, the page is reloaded to show what it made."""
     found = _jobs()
-    return render_template("models/_jobs.html", **found), {} if found["busy"] else {
-        "HX-Refresh": "true"
-    }
+    headers = {} if found["busy"] else {"HX-Refresh": "true"}
+    return render_template("models/_jobs.html", **found), headers
 
 
 @blueprint.get("/card")
@@ -85,9 +84,7 @@ def comparison(comparison_id: int) -> str:
 @blueprint.post("/import")
 @allow(Role.ADMIN)
 def import_model() -> ResponseReturnValue:
-    form, file = request.form, request.files.get("file")
-    if not file or not file.filename:
-        raise ScanroomError("Choose a model's file.")
+    form, (file, filename) = request.form, chosen_file("file", "a model's file")
     about = Description(
         form.get("title", "").strip() or None,
         form.get("um_per_px", type=float),
@@ -96,9 +93,7 @@ def import_model() -> ResponseReturnValue:
         form.get("scaling"),
         form.get("licence", "").strip() or Description.licence,
     )
-    job = jobs.submit_import(
-        db.session, settings(), file.stream, file.filename, about, me().username
-    )
+    job = jobs.submit_import(db.session, settings(), file, filename, about, me().username)
     return _done("model.import", job.params["name"], "The model is queued to be checked.")
 
 

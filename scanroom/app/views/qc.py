@@ -1,6 +1,5 @@
 """QC in the dashboard: the slide page's panel, overrides, and the cohort view."""
 
-import io
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,6 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me
+from scanroom.app.downloads import file_download, named_after
 from scanroom.app.scans import get_scan, visible
 from scanroom.app.views.slide import artifact
 from scanroom.store.qc import cohort as cohorts
@@ -57,11 +57,10 @@ def masks(scan_id: int) -> Response:
     scan = get_scan(scan_id)
     with TemporaryDirectory() as scratch:
         write_qc_masks(Path(scratch, MASKS), artifact(scan, "qc", FAULT_MAP).parent)
-        content = io.BytesIO(Path(scratch, MASKS).read_bytes())
+        content = Path(scratch, MASKS).read_bytes()
     audit("slide.download", scan_id, MASKS)
     db.session.commit()
-    stem = "".join(filter(str.isprintable, Path(scan.name).stem))
-    return send_file(content, "application/geo+json", True, f"{stem}-qc-{MASKS}")
+    return file_download(content, named_after(scan, f"-qc-{MASKS}"))
 
 
 @blueprint.post("/slides/<int:scan_id>/qc/override")

@@ -4,14 +4,14 @@ from typing import Annotated, Any
 
 from flask import Blueprint, Response, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, me
-from scanroom.app.scans import hide_scans
+from scanroom.app.inputs import json_body
 from scanroom.app.tiles import tile_response, tile_source
 from scanroom.grading.classes import SUSPICIOUS_COLOUR, TUMOUR_CLASSES
-from scanroom.store.studies import blinding, reading, schedule
+from scanroom.store.studies import reading, schedule
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.studies import Participant, Read
 from scanroom.study.clock import IDLE_S, Kind, typed_seconds
@@ -19,7 +19,6 @@ from scanroom.study.design import Phase
 from scanroom.study.grades import ANSWERS
 
 blueprint = Blueprint("reading", __name__, url_prefix="/reading")
-hide_scans(blinding.hidden_scans)
 
 _PHASE = f"/<int:study_id>/<any({', '.join(Phase)}):phase>"
 
@@ -123,7 +122,7 @@ def overlay(token: str) -> Response:
 @blueprint.post("/slide/<token>/events")
 @allow(Role.READER)
 def events(token: str) -> ResponseReturnValue:
-    read, report = _my_read(token), _report()
+    read, report = _my_read(token), json_body(_Report)
     reading.record(db.session, read, report.tab, report.sent)
     db.session.commit()
     return {"live": reading.is_live(read), **_clock_state(read)}
@@ -132,7 +131,7 @@ def events(token: str) -> ResponseReturnValue:
 @blueprint.post("/slide/<token>/answer")
 @allow(Role.READER)
 def answer(token: str) -> ResponseReturnValue:
-    read, report = _my_read(token), _report()
+    read, report = _my_read(token), json_body(_Report)
     typed_s = typed_seconds(report.time)
     reading.answer(
         db.session, read, report.tab, report.sent, report.answer, report.comment, typed_s
@@ -193,10 +192,3 @@ def _next_url(person: Participant, phase: Phase) -> str:
     if read is None:
         flash(f"No further slide of {phase.label} is open to you now. Thank you.", "success")
     return url_for(".show", token=read.token) if read else url_for(".index")
-
-
-def _report() -> _Report:
-    try:
-        return _Report.model_validate(request.get_json())
-    except ValidationError:
-        abort(400)

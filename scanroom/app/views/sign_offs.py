@@ -9,6 +9,7 @@ from sqlalchemy import Select
 
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me
+from scanroom.app.inputs import page_number
 from scanroom.app.scans import get_scan, visible
 from scanroom.errors import ScanroomError
 from scanroom.grading.rules import BENIGN, FINDINGS, GleasonScore
@@ -29,7 +30,7 @@ _SCORES = [BENIGN, *sorted(_CANCERS, key=lambda score: (score.total, score.prima
 @blueprint.get("/sign-off")
 @allow(Role.PATHOLOGIST)
 def index() -> str:
-    page = max(1, request.args.get("page", 1, type=int))
+    page = page_number()
     queue = _queue().offset((page - 1) * PAGE_ROWS).limit(PAGE_ROWS + 1)
     scans = db.session.scalars(queue).all()
     return render_template(
@@ -83,7 +84,8 @@ def form_values(result: Result | None, history: Sequence[SignOff]) -> dict[str, 
     model = _values_of(grade) if grade else {}
     values = history[0].summary() if history else {} if grade and grade["needs_review"] else model
     if request.args.get("source") == "regions":
-        values = values | {"minor_pattern": None} | request.args.to_dict()
+        # A figure that the regions do not give must not stay as the model or a colleague had it.
+        values = values | dict.fromkeys(("minor_pattern", *_PERCENTS)) | request.args.to_dict()
     return {
         "start": values,
         "model": model,

@@ -1,6 +1,5 @@
 """One slide: its page, its tiles and overlays, and its downloads."""
 
-import io
 import json
 from functools import partial
 from pathlib import Path
@@ -11,6 +10,7 @@ from sqlalchemy import or_, select
 
 from scanroom.app.access import STAFF, allow
 from scanroom.app.context import audit, db, settings
+from scanroom.app.downloads import file_download, named_after
 from scanroom.app.scans import get_scan, visible
 from scanroom.app.tiles import overlays_in, tile_response, tile_source
 from scanroom.app.views.sign_offs import form_values
@@ -100,19 +100,13 @@ def thumbnail(scan_id: int) -> Response:
 def download(scan_id: int, name: str) -> Response:
     """The stored file; the newest report and result also carry the sign-off."""
     scan = get_scan(scan_id)
-    content: Path | io.BytesIO = artifact(scan, "report", name)
+    content: Path | bytes = artifact(scan, "report", name)
     result, sign_off = _chosen_result(scan), sign_offs.current(db.session, [scan_id]).get(scan_id)
     if sign_off and result and result is scan.result and name != "regions.geojson":
-        content = io.BytesIO(_with_sign_off(result, sign_off, name))
+        content = _with_sign_off(result, sign_off, name)
     audit("slide.download", scan_id, name)
     db.session.commit()
-    stem = "".join(filter(str.isprintable, Path(scan.name).stem))
-    return send_file(
-        content,
-        mimetype="application/geo+json" if name == "regions.geojson" else None,
-        as_attachment=True,
-        download_name=f"{stem}-{name}",
-    )
+    return file_download(content, named_after(scan, f"-{name}"))
 
 
 def _with_sign_off(result: Result, sign_off: SignOff, name: str) -> bytes:

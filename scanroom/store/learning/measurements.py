@@ -12,7 +12,6 @@ from scanroom.errors import ScanroomError
 from scanroom.learning.masks import REGIONS_FILE
 from scanroom.store.annotations import edits
 from scanroom.store.annotations.layers import layer_to_edit
-from scanroom.store.annotations.transfer import frame_of
 from scanroom.store.database import locked
 from scanroom.store.intake import path_key
 from scanroom.store.learning import jobs
@@ -61,11 +60,8 @@ def adopt_regions(
     """Suggest one class's regions in the user's layer, in place of earlier suggestions of it."""
     path = jobs.folder_of(settings, measurement.job) / REGIONS_FILE
     name = measurement.job.params["classes"][label] if measurement.job else ""
-    origin_px = frame_of(measurement.scan).qupath_origin_px
     regions = [
-        replace(region, suggested=True)
-        for region in read_annotations(path, qupath_origin_px=origin_px)
-        if region.label == name
+        replace(region, suggested=True) for region in read_annotations(path) if region.label == name
     ]
     if not regions:
         raise ScanroomError(f"The classifier found no region of {name} on {measurement.scan.name}.")

@@ -1,15 +1,10 @@
 """What the annotation views share."""
 
-from typing import TypeVar
-
-from flask import Blueprint, abort, request
-from pydantic import BaseModel, ValidationError
+from flask import Blueprint
 
 from scanroom.app.context import db
 from scanroom.store.annotations.layers import find_layer
 from scanroom.store.tables.annotations import Layer
-
-Body = TypeVar("Body", bound=BaseModel)
 
 PAGE = "/slides/<int:scan_id>/annotations"
 LAYER = f"{PAGE}/<int:owner_id>"
@@ -20,10 +15,3 @@ blueprint = Blueprint("annotations", __name__)
 
 def layer_at(scan_id: int, owner_id: int) -> Layer | None:
     return find_layer(db.session, scan_id, owner_id or None)
-
-
-def body(shape: type[Body]) -> Body:
-    try:
-        return shape.model_validate_json(request.get_data())
-    except ValidationError:
-        abort(400)

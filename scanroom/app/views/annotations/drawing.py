@@ -8,8 +8,9 @@ from pydantic import BaseModel, Field
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, me, settings
+from scanroom.app.inputs import json_body
 from scanroom.app.scans import get_scan
-from scanroom.app.views.annotations.common import LAYER, PAGE, blueprint, body, layer_at
+from scanroom.app.views.annotations.common import LAYER, PAGE, blueprint, layer_at
 from scanroom.app.views.sign_offs import prefill_url
 from scanroom.store.annotations import edits, ground_truth, label_sets, layers, timing, transfer
 
@@ -52,7 +53,7 @@ def save(scan_id: int, owner_id: int) -> Response:
     if owner_id != me().id:
         abort(403, "This layer is someone else's. Sign in as its owner to change it.")
     request.max_content_length = MAX_EDITS_MB * 2**20
-    sound, refused = edits.read_edits(body(Batch).edits)
+    sound, refused = edits.read_edits(json_body(Batch).edits)
     layer = layers.layer_to_edit(db.session, scan_id, owner_id)
     refused |= edits.apply_edits(db.session, layer, sound)
     audit("annotations.edit", scan_id, ", ".join(sorted({edit.action for edit in sound})))
@@ -85,7 +86,7 @@ def score(scan_id: int) -> Response:
 @blueprint.post(f"{PAGE}/time")
 @allow(Role.PATHOLOGIST)
 def worked(scan_id: int) -> tuple[str, int]:
-    timing.add_working_time(db.session, scan_id, me().id, body(Worked).seconds)
+    timing.add_working_time(db.session, scan_id, me().id, json_body(Worked).seconds)
     db.session.commit()
     return "", 204
 

@@ -1,17 +1,16 @@
 """Whole layers: comparing them, filling one from elsewhere, and exporting."""
 
-import io
-from pathlib import PurePath
-
-from flask import Response, jsonify, request, send_file
+from flask import Response, jsonify, request
 from pydantic import BaseModel
 
 from scanroom.annotations import Format
 from scanroom.annotations.files import MAX_FILE_MB
 from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, me, settings
+from scanroom.app.downloads import file_download, named_after
+from scanroom.app.inputs import json_body
 from scanroom.app.scans import get_scan
-from scanroom.app.views.annotations.common import LAYER, PAGE, blueprint, body, layer_at
+from scanroom.app.views.annotations.common import LAYER, PAGE, blueprint, layer_at
 from scanroom.store.annotations import ground_truth, transfer
 from scanroom.store.annotations.layers import layers_of
 
@@ -37,7 +36,7 @@ def agreement(scan_id: int) -> Response:
 @blueprint.post(f"{PAGE}/consensus")
 @allow(Role.PATHOLOGIST)
 def consensus(scan_id: int) -> Response:
-    vote = body(Vote)
+    vote = json_body(Vote)
     count = ground_truth.extract_consensus(
         db.session, get_scan(scan_id), vote.layers, unanimous=vote.unanimous
     )
@@ -78,9 +77,8 @@ def export(scan_id: int, owner_id: int, kind: str) -> Response:
     audit("annotations.export", scan_id, kind)
     db.session.commit()
     whose = layer.owner.username if layer and layer.owner else "empty" if owner_id else "consensus"
-    name = f"{PurePath(scan.name).stem}.{whose}{file_format.suffix if file_format else '.png'}"
-    name = "".join(filter(str.isprintable, name))
-    return send_file(io.BytesIO(data), as_attachment=True, download_name=name)
+    suffix = file_format.suffix if file_format else ".png"
+    return file_download(data, named_after(scan, f".{whose}{suffix}"))
 
 
 def _transferred(action: str, scan_id: int, done: transfer.Transfer) -> Response:

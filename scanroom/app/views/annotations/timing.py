@@ -2,13 +2,14 @@
 
 from dataclasses import astuple, fields
 
-from flask import Response, render_template, request
+from flask import Response, render_template
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db
+from scanroom.app.downloads import table_download
+from scanroom.app.inputs import page_number
 from scanroom.app.scans import visible
 from scanroom.app.views.annotations.common import blueprint
-from scanroom.sheets import CSV_TYPE, csv_bytes
 from scanroom.store.annotations.timing import LayerTime, compare, layer_times
 
 PAGE_SIZE = 50
@@ -19,7 +20,7 @@ ROLES = (Role.PATHOLOGIST, Role.COORDINATOR, Role.ADMIN)
 @allow(*ROLES)
 def timing_page() -> str:
     comparison = compare(layer_times(db.session, visible()))
-    page = max(request.args.get("page", 1, type=int), 1)
+    page = page_number()
     return render_template(
         "annotations/timing.html",
         comparison=comparison,
@@ -35,8 +36,4 @@ def timing_table() -> Response:
     rows = [astuple(one) for one in layer_times(db.session, visible())]
     audit("annotations.export", detail="timing")
     db.session.commit()
-    return Response(
-        csv_bytes([field.name for field in fields(LayerTime)], rows),
-        content_type=CSV_TYPE,
-        headers={"Content-Disposition": "attachment; filename=annotation-times.csv"},
-    )
+    return table_download("annotation-times.csv", [field.name for field in fields(LayerTime)], rows)

@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me
+from scanroom.app.inputs import page_number
 from scanroom.app.scans import visible
 from scanroom.app.views.learning.common import SET, blueprint, done, get, get_training_set
 from scanroom.store.learning import data_sets, reviews, rounds
@@ -62,4 +63,4 @@ def validation(set_id: int) -> str:
 
 def _place() -> tuple[reviews.Showing, int]:
     showing = request.args.get("showing", reviews.Showing.ALL, type=reviews.Showing)
-    return showing, max(request.args.get("page", 1, type=int), 1)
+    return showing, page_number()

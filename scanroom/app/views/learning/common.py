@@ -15,6 +15,7 @@ from scanroom.store import worklist
 from scanroom.store.learning import data_sets, jobs, rounds
 from scanroom.store.tables.learning import DataSet, DataSlide, ExampleSet, Round
 from scanroom.store.tables.scans import Scan
+from scanroom.study.summary import counted
 
 Row = TypeVar("Row")
 
@@ -102,7 +103,7 @@ def report_choice(scans: Sequence[Scan], refused: Mapping[Scan, str]) -> str:
         tail = f" And {more:,} more." if more > 0 else ""
         flash(f"Left out. {' '.join(reasons[:_NAMED_IN_A_MESSAGE])}{tail}", "warning")
     queued = len(scans) - len(refused)
-    return f"{queued:,} slide{'' if queued == 1 else 's'} queued." if queued else ""
+    return f"{counted(queued, 'slide')} queued." if queued else ""
 
 
 def _query() -> worklist.Query:

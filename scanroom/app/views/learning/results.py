@@ -1,24 +1,22 @@
 """A classifier applied to slides: masks, regions, percentages, and patients' outcomes."""
 
-import io
 import math
 from functools import partial
-from pathlib import Path
 from statistics import median
 from typing import Any
 
-from flask import abort, flash, render_template, request, send_file
+from flask import abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me, settings
+from scanroom.app.downloads import file_download, named_after, table_download
+from scanroom.app.inputs import chosen_file, page_number
 from scanroom.app.scans import visible
 from scanroom.app.views.learning import common
 from scanroom.app.views.learning.common import SET, blueprint, done, get_round, get_training_set
-from scanroom.errors import ScanroomError
 from scanroom.learning.masks import MASK_FILE, REGIONS_FILE
 from scanroom.learning.outcomes import FEW_EVENTS, correlate, split_survival
-from scanroom.sheets import CSV_TYPE, EXCEL_TYPE, csv_bytes, excel_bytes
 from scanroom.store.learning import jobs, measurements, outcomes, rounds
 from scanroom.store.tables.learning import ExampleSet, Measurement, Round
 
@@ -33,7 +31,7 @@ def results(set_id: int) -> str:
     shown = get_training_set(set_id)
     context = _choice_of_round(shown, prefer_applied=False)
     if trained := context["trained"]:
-        page = max(request.args.get("page", 1, type=int), 1)
+        page = page_number()
         rows = measurements.of_round(trained, visible()).offset((page - 1) * PAGE_SIZE)
         context |= {
             "page": page,
@@ -78,11 +76,9 @@ def attach(set_id: int, number: int) -> ResponseReturnValue:
 @allow(*STAFF)
 def percentages(set_id: int, number: int, kind: str) -> ResponseReturnValue:
     table = measurements.table(db.session, get_round(set_id, number), visible())
-    content = csv_bytes(*table) if kind == "csv" else excel_bytes({"Percentages": table})
     audit("learning.download", detail=f"set {set_id}, round {number}")
     db.session.commit()
-    name, mimetype = f"percentages-round-{number}.{kind}", CSV_TYPE if kind == "csv" else EXCEL_TYPE
-    return send_file(io.BytesIO(content), mimetype, as_attachment=True, download_name=name)
+    return table_download(f"percentages-round-{number}.{kind}", *table, sheet="Percentages")
 
 
 @blueprint.get(f"{ROUND}/slides/<int:scan_id>/<any('{MASK_FILE}', '{REGIONS_FILE}'):name>")
@@ -92,8 +88,7 @@ def download(set_id: int, number: int, scan_id: int, name: str) -> ResponseRetur
     path = jobs.folder_of(settings(), measured.job) / name
     audit("learning.download", scan_id, name)
     db.session.commit()
-    stem = "".join(filter(str.isprintable, Path(measured.scan.name).stem))
-    return send_file(path, as_attachment=True, download_name=f"{stem}-{name}")
+    return file_download(path, named_after(measured.scan, f"-{name}"))
 
 
 @blueprint.post(f"{ROUND}/slides/<int:scan_id>/regions")
@@ -103,7 +98,9 @@ def edit_regions(set_id: int, number: int, scan_id: int) -> ResponseReturnValue:
     if label is None or label not in range(len(measured.percents)):
         abort(400)
     measurements.adopt_regions(db.session, settings(), measured, label, me())
-    return done("adopt", f"set {set_id}, slide {scan_id}", "", "annotations.page", scan_id=scan_id)
+    audit("learning.adopt", scan_id, f"set {set_id}")
+    db.session.commit()
+    return redirect(url_for("annotations.page", scan_id=scan_id), 303)
 
 
 @blueprint.get(f"{SET}/outcomes", endpoint="outcomes")
@@ -122,15 +119,13 @@ def outcomes_page(set_id: int) -> str:
 @blueprint.post(f"{SET}/outcomes")
 @allow(*RESEARCHERS)
 def upload_follow_up(set_id: int) -> ResponseReturnValue:
-    shown, file = get_training_set(set_id), request.files.get("table")
+    shown = get_training_set(set_id)
     if "remove" in request.form:
         outcomes.clear(db.session, shown)
         return done(
             "follow_up", f"set {set_id}", "The table was removed.", ".outcomes", set_id=set_id
         )
-    if not file or not file.filename:
-        raise ScanroomError("Choose a CSV or Excel file first.")
-    table = outcomes.upload(db.session, shown, file.stream, file.filename[:200], visible())
+    table = outcomes.upload(db.session, shown, *chosen_file("table"), visible())
     _warn(
         "Rows left out, as the classifier was not applied to what they name", table.unmatched_rows
     )

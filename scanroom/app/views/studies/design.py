@@ -7,6 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, me, settings
+from scanroom.app.inputs import page_number
 from scanroom.app.scans import visible
 from scanroom.app.views.studies.common import (
     blueprint,
@@ -105,7 +106,7 @@ def draw(study_id: int) -> ResponseReturnValue:
 @blueprint.get("/<int:study_id>/slides")
 @allow(Role.COORDINATOR)
 def choose(study_id: int) -> str:
-    study, page = get_study(study_id), max(request.args.get("page", 1, int), 1)
+    study, page = get_study(study_id), page_number()
     query = drafts.eligible(study, visible()).order_by(Scan.id.desc())
     if words := caseless(request.args.get("q", "").strip()):
         query = query.where(Scan.search_text.contains(words, autoescape=True))

@@ -5,6 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, external_url, me
+from scanroom.app.inputs import chosen_file
 from scanroom.app.scans import get_scan
 from scanroom.app.tiles import tile_source
 from scanroom.app.views.profile import refuse_api_tokens
@@ -17,7 +18,6 @@ from scanroom.app.views.studies.common import (
     log,
     started_study,
 )
-from scanroom.errors import ScanroomError
 from scanroom.store.studies import drafts, lifecycle, protocol, reading, reference, schedule
 from scanroom.store.tables.studies import Study
 from scanroom.study.design import Phase
@@ -102,12 +102,8 @@ def show_reference(study_id: int) -> str:
 @blueprint.post("/<int:study_id>/reference")
 @allow(Role.COORDINATOR)
 def import_reference(study_id: int) -> ResponseReturnValue:
-    study, upload = get_study(study_id), request.files.get("table")
-    if not upload or not upload.filename:
-        raise ScanroomError("Choose a CSV or Excel file.")
-    outcome = reference.import_grades(
-        db.session, study, upload.stream, upload.filename, me().username
-    )
+    study = get_study(study_id)
+    outcome = reference.import_grades(db.session, study, *chosen_file("table"), me().username)
     return done("import", study, outcome[:1000], ".show_reference" if study.started_at else ".show")
 
 

@@ -9,11 +9,13 @@ from flask.typing import ResponseReturnValue
 from scanroom.app import changes
 from scanroom.app.access import Role, allow
 from scanroom.app.context import db, settings
+from scanroom.app.inputs import filled_arguments
 from scanroom.app.scans import get_scan, visible
-from scanroom.app.views.worklist.lists import blueprint, filled_arguments
+from scanroom.app.views.worklist.lists import blueprint
 from scanroom.errors import ScanroomError
 from scanroom.store import erasure, worklist
 from scanroom.store.tables.scans import Scan
+from scanroom.study.summary import counted
 
 MAX_AT_ONCE = 5000
 
@@ -44,7 +46,7 @@ def act_on_many() -> ResponseReturnValue:
             db.session.rollback()
             refusals.append(str(error))
     if done:
-        flash(f"{_DONE[request.form['action']]}: {done} slide{'s' * (done != 1)}.", "success")
+        flash(f"{_DONE[request.form['action']]}: {counted(done, 'slide')}.", "success")
     if refusals:
         others = f" Others left as they were: {len(refusals) - 1}." if refusals[1:] else ""
         flash(refusals[0][:400] + others, "warning")

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, render_template, request, stream_with_context
+from flask import Blueprint, Response, render_template
 
-from scanroom import sheets
 from scanroom.app.access import STAFF, allow
 from scanroom.app.context import audit, db, settings
+from scanroom.app.downloads import table_download
+from scanroom.app.inputs import filled_arguments
 from scanroom.app.scans import visible
 from scanroom.store import exports, records, worklist
 from scanroom.store.tables.base import utcnow
@@ -16,11 +17,6 @@ blueprint = Blueprint("worklist", __name__, url_prefix="/worklist")
 
 COUNTED_TO = 10_000
 """Every open page asks again and again, and nobody needs to know how many more there are."""
-
-
-def filled_arguments() -> dict[str, str]:
-    """A form sends its empty fields too."""
-    return {name: value for name, value in request.args.items() if value}
 
 
 @blueprint.get("")
@@ -63,15 +59,7 @@ def export(kind: str) -> Response:
     audit("worklist.export", detail=f"{worklist.count(db.session, query, visible())} slides")
     db.session.commit()
     table = exports.rows(db.session, worklist.matching(query, visible()))
-    if kind == "csv":
-        lines = stream_with_context(sheets.csv_lines(exports.HEADER, table))
-        response = Response(lines, content_type=sheets.CSV_TYPE)
-    else:
-        book = sheets.excel_bytes({"Slides": (exports.HEADER, table)})
-        response = Response(book, content_type=sheets.EXCEL_TYPE)
-    name = f"slides-{utcnow():%Y-%m-%d}.{kind}"
-    response.headers.set("Content-Disposition", "attachment", filename=name)
-    return response
+    return table_download(f"slides-{utcnow():%Y-%m-%d}.{kind}", exports.HEADER, table, "Slides")
 
 
 def _listing() -> dict[str, Any]:
