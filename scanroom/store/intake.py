@@ -87,10 +87,11 @@ def admit(session: Session, folder: Folder, path: Path, stamp: str, content: Con
     file = session.get_one(File, path_key(path))
     file.stamp = stamp
     if known := session.scalar(select(Scan).filter_by(content_id=content.id)):
+        written_over = arrived.previous_id == known.id
         file.scan, file.path = known, None if known.erased_at else path
         session.flush()
         session.delete(arrived)
-        _relink(session, known.id)
+        _rejoin(session, known, file, written_over)
         return
     arrived.content_id, arrived.size_bytes = content.id, content.size_bytes
     if not arrived.erased_at:
@@ -120,6 +121,23 @@ def _explain(scan: Scan, state: State, reason: str) -> None:
     if not scan.erased_at and (scan.state, scan.reason) != (state, printable(reason)):
         scan.state, scan.reason = state, printable(reason)
         scan.finished_at = None if state == State.WAITING else utcnow()
+
+
+def _rejoin(session: Session, scan: Scan, file: File, written_over: bool) -> None:
+    """A known scan has turned up in a file."""
+    locked(session, Scan, scan.id)
+    holder = session.get(File, path_key(scan.path)) if scan.path else None
+    if holder and holder.folder_key != file.folder_key:
+        scan.path = file.path  # After a restore or a remount, nobody watches the old one leave.
+    _relink(session, scan.id)
+    # A large file's identity is sampled, so a good copy over a damaged one may keep it.
+    if written_over and scan.path and scan.state not in ledger.ACTIVE and _looked_damaged(scan):
+        ledger.submit_slide(session, scan)
+
+
+def _looked_damaged(scan: Scan) -> bool:
+    findings = scan.result.document["qc"].get("findings", []) if scan.result else []
+    return scan.state == State.FAILED or any(each["kind"] == "damaged" for each in findings)
 
 
 def _take_over_companions(session: Session, scan: Scan, content: Content) -> None:

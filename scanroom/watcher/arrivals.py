@@ -14,6 +14,8 @@ from scanroom.watcher.tree import stamp_of
 
 _LOOK_S = 0.25
 _MAX_RETRY_S = 60
+_RETRY_CRASHED_S = 3600
+"""Rarely, but still: it may have been a slow share that made the file time out."""
 _EXAMINING_PER_STEP_S = 1
 
 
@@ -74,7 +76,7 @@ class Arrivals:
         if stamp in (arrival.stamp, None):
             pause_s = self._settings.scan_interval_s if arrival.refusals else _LOOK_S
             arrival.look_at = self._clock() + pause_s
-        elif stamp:
+        elif stamp is not None:
             if arrival.refusals:
                 self._delay(Path(path), intake.ARRIVING)
             self.add(path, stamp)
@@ -95,7 +97,7 @@ class Arrivals:
         if isinstance(finding, Crashed):
             arrival.crashes += 1
             if arrival.crashes >= MAX_FAILURES:
-                arrival.examine_at = float("inf")
+                arrival.examine_at = self._clock() + _RETRY_CRASHED_S
                 self._reject(path, f"{finding.reason} Gave up after {MAX_FAILURES} attempts.")
         elif finding.may_pass:
             self._delay(path, finding.reason)

@@ -108,4 +108,8 @@ def stamp_of(path: str | Path) -> str | None:
         stat = os.stat(path)  # noqa: PTH116
     except OSError:
         return None
-    return f"{stat.st_size}:{stat.st_mtime_ns}"
+    stamp = f"{stat.st_size}:{stat.st_mtime_ns}"
+    if str(path).lower().endswith(".mrxs"):
+        # A rescan's data can arrive long after its small main file, and brings a new index.
+        stamp += f" {stamp_of(Path(path).with_suffix('') / 'Index.dat')}"
+    return stamp

@@ -4,7 +4,7 @@ import shutil
 import pytest
 from sqlalchemy import func, select
 
-from scanroom.config import Specimen
+from scanroom.config import Specimen, State
 from scanroom.config.settings import Folder, Settings
 from scanroom.errors import Outage
 from scanroom.slides.synthetic import write_slide
@@ -14,6 +14,7 @@ from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import Scan
 from scanroom.watcher import examiner
 from scanroom.watcher.folder import FolderWatch
+from scanroom.watcher.tree import stamp_of
 from tests.fixtures.store import run_jobs
 
 
@@ -267,3 +268,31 @@ def test_an_erased_slide_is_not_taken_in_again(room, settings, slides):
     room.restart()
     assert room.wait() == []
     assert (room.inbox / "a.tiff").read_bytes() == slides[0]
+
+
+def test_a_slide_follows_its_folder_to_a_new_mount_point(room, session, slides, tmp_path):
+    (room.inbox / "a.tiff").write_bytes(slides[0])
+    room.wait()
+    (tmp_path / "remounted").mkdir()
+    moved = (room.inbox / "a.tiff").rename(tmp_path / "remounted" / "a.tiff")
+    room.settings = room.settings.model_copy(update={"folders": (Folder(path=moved.parent),)})
+    room.restart()
+    assert room.wait() == [("a.tiff", "queued")]
+    assert session.get(Scan, 1).path == moved
+
+
+def test_a_failed_slide_runs_again_when_it_is_copied_over_itself(room, slides):
+    (room.inbox / "a.tiff").write_bytes(slides[0])
+    room.wait()
+    with room.database.write() as session:
+        ledger.end(session, ledger.claim(session, 1, "qc", "worker", 15), State.FAILED, "Damaged.")
+    os.utime(room.inbox / "a.tiff", (5, 5))
+    assert room.wait() == [("a.tiff", "queued")]
+
+
+def test_a_new_mrxs_index_counts_as_a_change_of_the_slide(tmp_path):
+    (tmp_path / "a.MRXS").touch()
+    (tmp_path / "a").mkdir()
+    before = stamp_of(tmp_path / "a.MRXS")
+    (tmp_path / "a" / "Index.dat").write_bytes(b"01.02")
+    assert stamp_of(tmp_path / "a.MRXS") != before

@@ -115,6 +115,7 @@ def _for_each(
     outcome: str,
 ) -> None:
     """One slide's refusal does not stop the rest."""
+    from scanroom.store import audit
     from scanroom.store.status import find, in_states
 
     if not slides and not states:
@@ -128,6 +129,7 @@ def _for_each(
             with database.write() as session:
                 scan = find(session, name)
                 act(session, scan)
+                audit.record(session, f"scan.{action}", scan.id)
             typer.echo(f"{scan.name}: {outcome}")
         except ScanroomError as error:
             typer.echo(f"scanroom: {error}", err=True)
