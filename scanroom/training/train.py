@@ -75,7 +75,9 @@ def fine_tune(
 
 def _check_can_train(out: Path) -> None:
     if not all(importlib.util.find_spec(package) for package in ("keras", "onnx")):
-        raise ScanroomError("Training needs Keras. Run `pip install 'scanroom[train]'`.")
+        raise ScanroomError(
+            'Training needs Keras. Run `pip install ".[train]"` in Scanroom\'s source folder.'
+        )
     if out.is_file() or (out / SPEC_FILE).exists():
         raise ScanroomError(f"{out}: already holds a model or a file. Give a new folder.")
 
