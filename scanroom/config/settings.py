@@ -32,7 +32,16 @@ from scanroom.errors import ScanroomError
 
 PREFIX = "SCANROOM_"
 
-AbsolutePath = Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())]
+
+def _not_blank(path: Any) -> Any:
+    if isinstance(path, str) and not path.strip():
+        raise ValueError('it is empty; the working directory is "."')
+    return path
+
+
+AbsolutePath = Annotated[
+    Path, BeforeValidator(_not_blank), AfterValidator(lambda path: path.expanduser().resolve())
+]
 AnyCase = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Seconds = Annotated[float, Field(gt=0)]
 

@@ -56,10 +56,6 @@ class GleasonScore:
         return f"{self.primary}+{self.secondary}" if self.primary else "benign"
 
     @property
-    def with_minor(self) -> str:
-        return f"{self}, minor {self.minor}" if self.minor else str(self)
-
-    @property
     def total(self) -> int:
         return self.primary + self.secondary
 

@@ -18,6 +18,7 @@ from scanroom.store.tables.webhooks import Delivery
 
 STALLED_AFTER_S = 120
 BACKLOG_AFTER_S = 3600
+PUT_OFF_AFTER_CLAIMS = 24
 DISK_WARNING_FACTOR = 5
 """The warning comes at this multiple of the free space at which work stops."""
 
@@ -77,6 +78,7 @@ def alarms(session: Session, settings: Settings) -> list[Alarm]:
     found = [
         *_watchers(session),
         *_queues(session),
+        *_put_off(session),
         *_disk(settings),
         *(_webhook(session) if settings.webhook_url else ()),
     ]
@@ -115,6 +117,14 @@ def _queues(session: Session) -> Iterator[Alarm]:
     elif oldest_s >= BACKLOG_AFTER_S:
         remedy = "Mark pressing slides as urgent, or add workers."
         yield Alarm(Kind.OLD_QUEUE, f"{waited}.", remedy, severe=False)
+
+
+def _put_off(session: Session) -> Iterator[Alarm]:
+    """An outage costs no attempt, so one that never ends would otherwise go unnoticed."""
+    endless = Job.state.in_(ledger.ACTIVE), Job.attempt > PUT_OFF_AFTER_CLAIMS
+    if count := session.scalar(select(func.count()).where(*endless)):
+        text = f"Jobs that keep being put off: {count}."
+        yield Alarm(Kind.OLD_QUEUE, text, "The queued slides in the worklist say why.")
 
 
 def _disk(settings: Settings) -> Iterator[Alarm]:

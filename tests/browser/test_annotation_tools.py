@@ -191,7 +191,8 @@ def test_fingers_draw_and_pinch_and_give_way_to_a_pen(open_board, annotatable):
     assert board.on_screen((0, 0)) != origin
     assert board.areas() == about(400**2, 300**2)
 
-    board.page.get_by_role("button", name="Select", exact=True).tap()
+    # Chromium swallows a tap that comes during the fling at the end of a drag.
+    board.page.get_by_role("button", name="Select", exact=True).click()
     ((x, y),) = board.on_screen((800, 500))
     device.send(
         "Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]}

@@ -45,6 +45,7 @@ def test_a_file_saved_by_notepad_reads_the_same(config):
         ("port = ", r"scanroom\.toml.*line 1|scanroom\.toml.*end of document"),
         ("[[folders]]\npath = 'a'\nfallback_mpp = 0", r"folders\.0\.fallback_mpp"),
         ("[[folders]]\npath = 'a'\nname_pattern = '.*'", "group named case"),
+        ("[[folders]]\npath = ''", "path: it is empty"),
         ("folders = ['a', './a']", "listed twice"),
         ("broker_url = 'amqp://host'", "Redis URL"),
         ("webhook_url = 'http://localhost'", "webhook_secret"),

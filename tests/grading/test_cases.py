@@ -26,7 +26,7 @@ def test_the_overall_grade_weighs_areas_and_the_highest_does_not():
 
 def test_a_prostatectomy_keeps_a_small_pattern_5_as_minor():
     grade = case(read("A", 6, 3.7, 0), read("B", 0, 0, 0.3), specimen=Specimen.PROSTATECTOMY)
-    assert grade.overall.with_minor == "3+4, minor 5"
+    assert (str(grade.overall), grade.overall.minor) == ("3+4", 5)
 
 
 def test_serial_sections_weigh_as_one_core():

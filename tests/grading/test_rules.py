@@ -21,6 +21,10 @@ RULES = [
 areas = st.builds(PatternAreas, *[st.integers(0, 200)] * 3)
 
 
+def in_full(score):
+    return f"{score}, minor {score.minor}" if score.minor else str(score)
+
+
 @pytest.mark.parametrize(
     ("percent", "scores"),
     [
@@ -36,7 +40,7 @@ areas = st.builds(PatternAreas, *[st.integers(0, 200)] * 3)
     ],
 )
 def test_each_rule_set_scores_the_published_examples(percent, scores):
-    assert [gleason_score(PatternAreas(*percent), *rule).with_minor for rule in RULES] == scores
+    assert [in_full(gleason_score(PatternAreas(*percent), *rule)) for rule in RULES] == scores
 
 
 def test_exactly_five_percent_counts_whatever_the_rounding():
@@ -55,7 +59,7 @@ def test_the_highest_pattern_is_always_reported_and_the_score_reads_back(areas, 
     score = gleason_score(areas, *rule)
     highest = max((pattern for pattern, area in areas.mm2.items() if area), default=0)
     assert max(score.primary, score.secondary, score.minor or 0) == highest
-    assert GleasonScore.parse(score.with_minor) == score
+    assert GleasonScore.parse(in_full(score)) == score
 
 
 def test_grade_groups():

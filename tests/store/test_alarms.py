@@ -49,3 +49,11 @@ def test_an_old_queue_is_an_alarm_when_it_stands_and_a_warning_when_it_moves(
     age_by(alarms.BACKLOG_AFTER_S)
     assert raised() == [("old_queue", False)]
     assert [(queue.queued, queue.running) for queue in alarms.queues(session)] == [(1, 1), (0, 0)]
+
+
+def test_a_job_that_is_put_off_without_end_is_an_alarm(raised, session, arrive):
+    arrive("a.svs", end="queued")
+    for _ in range(alarms.PUT_OFF_AFTER_CLAIMS + 1):
+        assert raised() == []
+        ledger.postpone(session, ledger.claim(session, 1, "qc", "cpu", 15), "No access.", 0)
+    assert raised() == [("old_queue", True)]

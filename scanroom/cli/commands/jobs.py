@@ -129,7 +129,7 @@ def _for_each(
             with database.write() as session:
                 scan = find(session, name)
                 act(session, scan)
-                audit.record(session, f"scan.{action}", scan.id)
+                audit.record(session, f"slide.{action}", scan.id)
             typer.echo(f"{scan.name}: {outcome}")
         except ScanroomError as error:
             typer.echo(f"scanroom: {error}", err=True)

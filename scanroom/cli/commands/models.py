@@ -193,11 +193,13 @@ def cancel(
     job: Annotated[int, typer.Argument(max=2**31 - 1, min=1)], data: DataOption = None
 ) -> None:
     """Stop a queued or running model job."""
+    from scanroom.store import audit
     from scanroom.store.models import jobs
 
     settings, database = open_store(data)
     with closing(database), database.write() as session:
         jobs.cancel(session, settings, job)
+        audit.record(session, "model.cancel", detail=f"job {job}")
     print(f"Cancelled job {job}.")
 
 

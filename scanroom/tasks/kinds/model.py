@@ -7,7 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scanroom.config import Specimen
-from scanroom.errors import ScanroomError
+from scanroom.errors import ScanroomError, SlideHeld, SlideUnreadable
 from scanroom.grading.foreign import Description
 from scanroom.store.annotations import annotated_slides
 from scanroom.store.models import comparison, importing, jobs, registry
@@ -61,7 +61,13 @@ def _fine_tune(work: Work, params: dict[str, Any]) -> dict[str, Any]:
         trained_on = [*session.scalars(scan_ids), *(base.trained_on if base else ())]
         folder, base_name = registry.bundle_of(work.settings, base).folder, registry.name_of(base)
     trained = work.out / "model"
-    fine_tune(folder, slides, trained, params["name"], work.progress, params["steps"])
+    try:
+        fine_tune(folder, slides, trained, params["name"], work.progress, params["steps"])
+    except (SlideHeld, SlideUnreadable):
+        # Their messages name the file, and a job's reason is seen by all staff and never erased.
+        raise ScanroomError(
+            "An annotated slide could not be read. Put its file back, and start again."
+        ) from None
     with work.database.read() as session:
         bundle = importing.shelve(session, work.settings, trained, Description())
     shutil.rmtree(trained)
