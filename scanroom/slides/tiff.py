@@ -91,9 +91,9 @@ class TiffSource(Source):
         descriptor = tiff.filehandle.fileno()
         self._planes = [[Plane(pages[i], descriptor) for i in shown] for _, pages in pyramid]
         self.levels = []
-        for (downsample, _), (plane, *others) in zip(pyramid, self._planes, strict=True):
+        for (downsample, _), (plane, *more) in zip(pyramid, self._planes, strict=True):
             refuse_oversize_piece(path.name, *plane.piece_px)
-            if not all(each.is_whole for each in (plane, *others)):
+            if not all(each.is_whole for each in (plane, *more)):
                 raise not_a_slide(path.name, "its table of tiles is damaged")
             size = plane.width_px, plane.height_px
             self.levels.append(Level(*size, downsample, plane.tile_width_px, plane.tile_height_px))
