@@ -191,7 +191,7 @@ def tally(instance, names):
         "lost": [name for name in names if results[name] == 0],
         "doubled": [name for name in names if results[name] > 1],
         "stuck": unfinished(instance, [*names, *POISON]),
-        "poison": {name: [slides[name]["state"], slides[name]["reason"]] for name in POISON},
+        "poison": {name: [str(slides[name]["state"]), slides[name]["reason"]] for name in POISON},
         "doctor_finds_it_whole": instance.command("doctor").returncode == 0,
     }
 
