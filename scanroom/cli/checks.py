@@ -13,7 +13,7 @@ from scanroom.config import Specimen
 from scanroom.config.settings import Folder, Settings
 from scanroom.errors import ScanroomError
 from scanroom.grading.runners import load_model
-from scanroom.store import alarms, artifacts, models, soundness
+from scanroom.store import alarms, artifacts, ledger, models, soundness
 from scanroom.store.database import Database, cause_of
 from scanroom.store.tables.scans import Scan
 from scanroom.tasks.broker import celery_app, message_count
@@ -72,7 +72,7 @@ def _database(database: Database) -> str:
 
 def _broker(settings: Settings) -> str:
     app = celery_app(settings)
-    waiting = sum(message_count(app, queue) for queue in ("cpu", "gpu"))
+    waiting = sum(message_count(app, queue) for queue in ledger.QUEUES)
     return f"{'Redis' if settings.broker_url else 'Embedded'}, {waiting} messages waiting."
 
 

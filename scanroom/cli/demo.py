@@ -14,7 +14,7 @@ from scanroom.config.settings import Folder, Settings
 from scanroom.grading.rules import PatternAreas, gleason_score
 from scanroom.learning.recipe import Recipe
 from scanroom.slides.synthetic import Tissue, write_slide
-from scanroom.store import intake, ledger
+from scanroom.store import intake
 from scanroom.store.accounts import create_user
 from scanroom.store.annotations.timing import add_working_time
 from scanroom.store.annotations.transfer import adopt_model_regions
@@ -24,7 +24,7 @@ from scanroom.store.sign_offs import Verdict, sign
 from scanroom.store.studies.simulated import add_simulated_study
 from scanroom.store.tables.accounts import Role, User
 from scanroom.store.tables.scans import Scan
-from scanroom.tasks.attempt import run_attempt
+from scanroom.tasks.attempt import run_due_jobs
 from scanroom.watcher.examiner import Complete, examine
 
 _KINDS: dict[str, Tissue] = {"b": "benign", "s": "stroma", "3": "g3", "4": "g4", "5": "g5"}
@@ -79,7 +79,7 @@ def fill(settings: Settings, progress: Callable[[float], None]) -> None:
             if scan.score and drawing.case <= _SIGNED_CASES:
                 _sign_off(session, user, scan, drawing)
         _start_research(session, settings, user, [scan for scan in scans if scan.score])
-    _work(settings, database)
+    run_due_jobs(settings, database, "demo")
     database.close()
     # These are left for the running watcher, so that the newcomer sees slides arrive.
     last = len(_CASES) + 2
@@ -122,16 +122,7 @@ def take_in(settings: Settings, database: Database, folder: Folder, path: Path) 
     with database.write() as session:
         intake.announce(session, folder, path, stamp)
         intake.admit(session, folder, path, stamp, found.content)
-    _work(settings, database)
-
-
-def _work(settings: Settings, database: Database) -> None:
-    with database.read() as session:
-        jobs = ledger.next_to_send(session, window=10)
-    for job in jobs:
-        all(run_attempt(settings, database, "demo", job.id, stage) for stage, _ in job.stages)
-    if jobs:
-        _work(settings, database)  # A job may have queued others.
+    run_due_jobs(settings, database, "demo")
 
 
 def _sign_off(session: Session, signer: User, scan: Scan, drawing: _Drawing) -> None:

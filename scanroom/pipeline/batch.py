@@ -10,9 +10,10 @@ from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
 from scanroom.config import RuleSet, Specimen, State
+from scanroom.config.names import readable
 from scanroom.errors import ScanroomError, SlideHeld
 from scanroom.grading.windows import Progress
-from scanroom.pipeline.request import Request, readable
+from scanroom.pipeline.request import Request
 from scanroom.pipeline.stages import REGIONS, REPORT, RESULT, run_stages
 from scanroom.report.slide import PLAIN_THUMBNAIL, THUMBNAIL
 from scanroom.sheets import csv_bytes

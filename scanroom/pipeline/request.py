@@ -1,10 +1,10 @@
 """What to do with one slide."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from scanroom.config import RuleSet, Specimen
+from scanroom.config.names import readable
 from scanroom.slides import Slide, open_slide
 
 
@@ -34,8 +34,3 @@ class Request:
 
     def open(self) -> Slide:
         return open_slide(self.path, mpp=self.mpp, fallback_mpp=self.fallback_mpp)
-
-
-def readable(text: str) -> str:
-    """A file's name need not be valid UTF-8, but JSON and terminals need it to be."""
-    return os.fsencode(text).decode(errors="replace")

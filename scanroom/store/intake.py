@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scanroom.config import State
+from scanroom.config.names import readable
 from scanroom.config.settings import Folder
 from scanroom.store import ledger, manifest
 from scanroom.store.database import locked
@@ -36,7 +37,7 @@ def path_key(path: str | Path) -> str:
 
 def printable(text: str) -> str:
     """A file name as text that any database and page accepts."""
-    return unicodedata.normalize("NFC", os.fsencode(text).decode(errors="replace"))
+    return unicodedata.normalize("NFC", readable(text))
 
 
 def present_files(session: Session, folder: Folder) -> dict[str, str | None]:

@@ -54,6 +54,19 @@ def run_attempt(
     return False
 
 
+def run_due_jobs(settings: Settings, database: Database, worker: str) -> None:
+    """Run every due job, and those that it queues, in this process and with no broker."""
+    while True:
+        with database.read() as session:
+            jobs = ledger.next_to_send(session, window=1000)
+        if not jobs:
+            return
+        for job in jobs:
+            for stage, _ in job.stages:
+                if not run_attempt(settings, database, worker, job.id, stage):
+                    break
+
+
 def _run_and_commit(work: Work) -> bool:
     settings, claim = work.settings, work.claim
     artifacts.require_free_disk(settings)

@@ -76,7 +76,7 @@ class Arrivals:
         if stamp in (arrival.stamp, None):
             pause_s = self._settings.scan_interval_s if arrival.refusals else _LOOK_S
             arrival.look_at = self._clock() + pause_s
-        elif stamp is not None:
+        else:
             if arrival.refusals:
                 self._delay(Path(path), intake.ARRIVING)
             self.add(path, stamp)

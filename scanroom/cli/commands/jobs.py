@@ -95,9 +95,10 @@ def regrade(
     data: DataOption = None,
 ) -> None:
     """Run slides again. Their earlier results are kept."""
+    from scanroom.config.settings import load_settings
     from scanroom.store import actions, models
 
-    settings, _ = open_store(data)
+    settings = load_settings(data=data)
 
     def act(session: "Session", scan: "Scan") -> None:
         models.resolve(session, settings, model, scan.specimen)  # Refuse a wrong name now.
