@@ -20,7 +20,7 @@ from tests.fixtures.studies import PLANTED, PLANTED_TUMOUR_PERCENT, Sitting, rea
 OTHERS_WORDS = "SOMEONE-ELSES"
 IDENTIFIERS = {PLANTED.lower(), ".tiff", OTHERS_WORDS.lower()}
 AI_OUTPUT = {"the ai suggests", '"legend":', "box_um", "data-box", "overlay.png", "<the overlay>"}
-PERCENT = re.compile(rf"(?<![\d.]){PLANTED_TUMOUR_PERCENT}(?!\d)|(?<![\d.])73%")
+PERCENT = re.compile(rf"(?<![\d.]){re.escape(str(PLANTED_TUMOUR_PERCENT))}(?!\d)|(?<![\d.])73%")
 # These end the session, or describe the API's fields without any data.
 NOT_CRAWLED = {"static", "accounts.sign_out", "api.openapi"}
 EXPORTS = (
