@@ -64,7 +64,7 @@ def write_network(folder: str, path: Path) -> None:
             f"{source}: not VGG16's weights. Use the {WEIGHTS_FILE} of {HUB_REPOSITORY}."
         ) from None
     x = graph.add("Gemm", graph.add("Flatten", x), kernel.reshape(len(bias), -1), bias, transB=1)
-    graph.save(graph.add("Relu", x), path)
+    graph.save(graph.add("Relu", x), path, rank=2)
 
 
 def weights_file(folder: str = "") -> Path:

@@ -14,10 +14,10 @@ import keras
 import numpy as np
 import onnx
 import onnxruntime
-from onnx import TensorProto, helper, numpy_helper
 
 from scanroom.errors import ScanroomError
 from scanroom.grading.migration import Floats, Pixels
+from scanroom.grading.onnx_graph import OnnxGraph
 from scanroom.training.fold import fold_first_convolution
 
 Layer = Any
@@ -40,14 +40,13 @@ class _Value:
     rectified: bool = False
 
 
-class _Graph:
+class _Graph(OnnxGraph):
     """Float where `ranges` is None; otherwise each activation is quantised to its range."""
 
     def __init__(self, network: Any, ranges: Ranges | None = None) -> None:
+        super().__init__()
         self.activations: list[str] = []
         self._ranges = ranges
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
         self._scales: dict[str, float] = {}
         self._users: dict[int, list[Layer]] = defaultdict(list)
         self._values = {id(network.inputs[0]): _Value("image")}
@@ -59,32 +58,16 @@ class _Graph:
                 self._convert(layer)
         self.outputs = [self._values[id(network.get_layer(name).output)] for name in _OUTPUTS]
 
-    def model(self, outputs: Iterable[str]) -> onnx.ModelProto:
-        image = helper.make_tensor_value_info("image", TensorProto.UINT8, ["n", "h", "w", 3])
-        results = [helper.make_tensor_value_info(n, TensorProto.FLOAT, [None] * 4) for n in outputs]
-        graph = helper.make_graph(self._nodes, "scanroom", [image], results, self._constants)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-
-    def _node(self, kind: str, *inputs: str | np.ndarray, out: str = "", **attributes: Any) -> str:
-        names = []
-        for each in inputs:
-            if not isinstance(each, str):
-                self._constants.append(numpy_helper.from_array(each, f"c{len(self._constants)}"))
-            names.append(each if isinstance(each, str) else self._constants[-1].name)
-        out = out or f"t{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [out], **attributes))
-        return out
-
     def _quantised(self, name: str, key: str) -> str:
         if self._ranges is None:
-            self.activations.append(self._node("Identity", name, out=key))
+            self.activations.append(self.add("Identity", name, out=key))
             return key
         low, high = self._ranges[key]
         scale = max(high - low, 1e-6) / 255
         steps = np.array(scale, np.float32), np.array(round(-low / scale), np.uint8)
         self._scales[key] = scale
-        whole = self._node("QuantizeLinear", name, *steps)
-        return self._node("DequantizeLinear", whole, *steps, out=key)
+        whole = self.add("QuantizeLinear", name, *steps)
+        return self.add("DequantizeLinear", whole, *steps, out=key)
 
     def _only_user(self, layer: Layer, kind: str) -> Layer | None:
         users = self._users[id(layer.output)]
@@ -98,22 +81,22 @@ class _Graph:
             case "ZeroPadding2D":
                 value = replace(first, pads=layer.padding[0])
             case "Rescaling":
-                planes = self._node("Transpose", first.name, perm=(0, 3, 1, 2))
+                planes = self.add("Transpose", first.name, perm=(0, 3, 1, 2))
                 zero = np.array(round(-layer.offset / layer.scale), np.uint8)
-                name = self._node("DequantizeLinear", planes, np.array(layer.scale, "f4"), zero)
+                name = self.add("DequantizeLinear", planes, np.array(layer.scale, "f4"), zero)
                 value, self._scales[name] = _Value(name), layer.scale
             case "AveragePooling2D" if layer.name == "features":
                 value, _ = self._compute(kind, layer, first, others)
-                self._node("Transpose", value.name, perm=(0, 2, 3, 1), out=layer.name)
+                self.add("Transpose", value.name, perm=(0, 2, 3, 1), out=layer.name)
             case "Conv2D" if layer.name == "logits":
                 kernel, bias = layer.get_weights()
-                cells = self._node("Transpose", first.name, perm=(0, 2, 3, 1))
-                self._node("Add", self._node("MatMul", cells, kernel[0, 0]), bias, out=layer.name)
+                cells = self.add("Transpose", first.name, perm=(0, 2, 3, 1))
+                self.add("Add", self.add("MatMul", cells, kernel[0, 0]), bias, out=layer.name)
                 value = first
             case _:
                 value, layer = self._compute(kind, layer, first, others)
                 if relu := self._only_user(layer, "ReLU"):
-                    name, layer = self._node("Relu", value.name), relu
+                    name, layer = self.add("Relu", value.name), relu
                     value = replace(value, name=name, rectified=True)
                 # A maximum is one of its inputs, and stays in int8 only if it keeps their steps.
                 key = f"{layer.name}/" + (first.name if kind == "MaxPooling2D" else "")
@@ -130,7 +113,7 @@ class _Graph:
             if first.pads != (0, 0) and not (kind == "MaxPooling2D" and first.rectified):
                 first = self._padded(first, first.pads)
             value, window = _slide_window(first, layer.pool_size[0], layer)
-            name = self._node(kind.removesuffix("ing2D"), first.name, **window)
+            name = self.add(kind.removesuffix("ing2D"), first.name, **window)
             return replace(value, name=name), layer
         if kind == "BatchNormalization":
             ones = np.ones((layer.input.shape[-1], 1, 1, 1), np.float32)
@@ -140,12 +123,10 @@ class _Graph:
             pads = np.subtract(first.pads, layer.cropping[0])
             return self._padded(first, (int(pads[0]), int(pads[1]))), layer
         if kind == "ReLU":
-            return replace(first, name=self._node("Relu", first.name), rectified=True), layer
+            return replace(first, name=self.add("Relu", first.name), rectified=True), layer
         if kind in ("Add", "Concatenate"):
             names = [each.name for each in (first, *others)]
-            name = (
-                self._node("Add", *names) if kind == "Add" else self._node("Concat", *names, axis=1)
-            )
+            name = self.add("Add", *names) if kind == "Add" else self.add("Concat", *names, axis=1)
             before, after = np.max([each.reach_px for each in (first, *others)], axis=0)
             return _Value(name, first.step_px, (int(before), int(after))), layer
         raise ScanroomError(
@@ -154,7 +135,7 @@ class _Graph:
         )
 
     def _padded(self, value: _Value, pads: tuple[int, int]) -> _Value:
-        name = self._node("Pad", value.name, np.array([n * k for n in pads for k in (0, 0, 1, 1)]))
+        name = self.add("Pad", value.name, np.array([n * k for n in pads for k in (0, 0, 1, 1)]))
         shift = pads[0] * value.step_px
         return _Value(name, value.step_px, (value.reach_px[0] + shift, value.reach_px[1] - shift))
 
@@ -176,7 +157,7 @@ class _Graph:
 
     def _conv(self, source: str, kernel: Floats, bias: Floats, **window: Any) -> str:
         if self._ranges is None:
-            return self._node("Conv", source, kernel, bias, **window)
+            return self.add("Conv", source, kernel, bias, **window)
         # A dead channel's steps are kept large enough for its bias to fit 32 bits.
         least = np.abs(bias) / (self._scales[source] * 2**24) + 1e-12
         steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / 127, least).astype(np.float32)
@@ -187,8 +168,8 @@ class _Graph:
         ):
             whole = np.round(values.T / scale).T.astype(dtype)
             zeros = np.zeros(len(scale), dtype)
-            operands.append(self._node("DequantizeLinear", whole, scale, zeros, axis=0))
-        return self._node("Conv", source, *operands, **window)
+            operands.append(self.add("DequantizeLinear", whole, scale, zeros, axis=0))
+        return self.add("Conv", source, *operands, **window)
 
 
 def _kind(layer: Layer) -> str:
