@@ -6,7 +6,6 @@ Both sides run in this process on as many threads as it has cores, from a cold t
 import argparse
 import math
 import resource
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,7 +19,7 @@ import openslide
 import tifffile
 
 from benchmarks.made_slides import LAYOUTS, made_slide
-from benchmarks.timing import show, timed
+from benchmarks.timing import scanroom, seconds, show
 from scanroom.grading.grid import coverage
 from scanroom.grading.runners import usable_cores
 from scanroom.qc import assess
@@ -28,15 +27,6 @@ from scanroom.slides import cache, check_complete, content_id, open_slide
 
 REPEATS = 3
 CAP_BYTES = 2 * 2**30
-
-
-def seconds(work):
-    times = []
-    for _ in range(REPEATS):
-        started = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - started)
-    return round(statistics.median(times), 3)
 
 
 def against_openslide(path):
@@ -55,13 +45,13 @@ def against_openslide(path):
         with openslide.OpenSlide(path) as slide, ThreadPoolExecutor(threads) as pool:
             list(pool.map(lambda at: slide.read_region(at, 0, (256, 256)).size, corners.tolist()))
 
-    qc_s, read_s = seconds(run_qc), seconds(lambda: read_tiles(usable_cores()))
+    qc_s, read_s = seconds(run_qc, REPEATS), seconds(lambda: read_tiles(usable_cores()), REPEATS)
     return {
         "tissue_mm2": round(result.tissue.area_mm2, 1),
-        "qc_s": qc_s,
-        "read_region_s": read_s,
+        "qc_s": round(qc_s, 3),
+        "read_region_s": round(read_s, 3),
         "ratio": round(qc_s / read_s, 2),
-        "intake_s": seconds(lambda: (check_complete(path), content_id(path))),
+        "intake_s": round(seconds(lambda: (check_complete(path), content_id(path))), 3),
     }
 
 
@@ -91,7 +81,7 @@ def main():
     arguments = parser.parse_args()
     rows = {name: against_openslide(made_slide(name)) for name in arguments.slides}
     for name in arguments.commands:
-        rows[f"qc {name}"] = timed(sys.executable, "-m", "scanroom", "qc", made_slide(name))
+        rows[f"qc {name}"] = scanroom("qc", made_slide(name))
     show(rows | {"oversize": refusal()}, arguments.json)
 
 

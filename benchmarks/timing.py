@@ -1,9 +1,11 @@
-"""Time a whole process, from its start to its exit."""
+"""Time a call, or a whole process from its start to its exit."""
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 # Linux counts the memory of the process that forks towards its child's peak, so a small one forks.
@@ -17,6 +19,16 @@ sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
+def seconds(work, repeats=1):
+    """The median time of a call."""
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
+
 def timed(*command):
     """Seconds, and the peak memory of the largest process."""
     with tempfile.NamedTemporaryFile("r") as figures:
@@ -24,8 +36,13 @@ def timed(*command):
         done = subprocess.run(timer, capture_output=True, text=True)
         if done.returncode:
             raise SystemExit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
-        seconds, peak_mb = map(float, figures.read().split())
-    return {"seconds": round(seconds, 2), "peak_mb": round(peak_mb)}
+        taken_s, peak_mb = map(float, figures.read().split())
+    return {"seconds": round(taken_s, 2), "peak_mb": round(peak_mb)}
+
+
+def scanroom(*words):
+    """As `timed`, for a `scanroom` command."""
+    return timed(sys.executable, "-m", "scanroom", *words)
 
 
 def timed_process(slide, *options, repeats=1):
@@ -33,7 +50,7 @@ def timed_process(slide, *options, repeats=1):
     runs = []
     for _ in range(repeats):
         with tempfile.TemporaryDirectory() as out:
-            run = timed(sys.executable, "-m", "scanroom", "process", slide, "--out", out, *options)
+            run = scanroom("process", slide, "--out", out, *options)
             result = json.loads((Path(out) / slide.name / "result.json").read_bytes())
         if result["grade"] is None:
             raise SystemExit(f"{slide} was not graded: {result['not_graded']}")
