@@ -186,12 +186,12 @@ def unfinished(instance, names):
 def tally(instance, names):
     with instance.database.read() as session:
         results = Counter(session.scalars(select(Scan.name).join(Result)))
-    slides = {slide["name"]: slide for slide in instance.slides()}
+    slides = {slide.name: slide for slide in instance.slides()}
     return {
         "lost": [name for name in names if results[name] == 0],
         "doubled": [name for name in names if results[name] > 1],
         "stuck": unfinished(instance, [*names, *POISON]),
-        "poison": {name: [str(slides[name]["state"]), slides[name]["reason"]] for name in POISON},
+        "poison": {name: [slides[name].state, slides[name].reason] for name in POISON},
         "doctor_finds_it_whole": instance.command("doctor").returncode == 0,
     }
 

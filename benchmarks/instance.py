@@ -100,8 +100,8 @@ class Instance:
         return {each["queue"]: ours[each["pid"]] for each in details if each["pid"] in ours}
 
     def slides(self):
-        with self.database.read() as session:
-            return list(statuses(session))
+        with self.database.engine.connect() as connection:
+            return list(statuses(connection))
 
     def states(self):
         with self.database.read() as session:

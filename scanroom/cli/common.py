@@ -1,8 +1,13 @@
 """Options and output that commands share."""
 
 import json
+import re
+import shutil
+import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -18,6 +23,8 @@ DataOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 
+_MIN_WRAPPED_WIDTH = 24
+
 
 def open_store(data: Path | None, *, create: bool = False) -> tuple["Settings", "Database"]:
     from scanroom.config.settings import load_settings
@@ -32,14 +39,29 @@ def print_json(value: object) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Cells stay text: Rich would otherwise read [brackets] in a file name as markup."""
-    from rich.console import Console
-    from rich.table import Column, Table
+    """One line a row, so that grep finds it whole. On a terminal the last column wraps in place.
 
-    table = Table(*(Column(title, overflow="fold") for title in header), box=None)
-    for row in rows:
-        table.add_row(*("" if cell is None else str(cell) for cell in row))
-    Console(markup=False, emoji=False, highlight=False).print(table)
+    Rich's own table takes a millisecond a row, and folds file names to fit 80 columns in a pipe.
+    """
+    from rich.cells import cell_len
+
+    lines = [[_cell(value) for value in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) + 2 for column in zip_longest(*lines, fillvalue="")]
+    indent = sum(widths[:-1])
+    room = shutil.get_terminal_size().columns - indent - 1 if sys.stdout.isatty() else 0
+    for *cells, last in lines:
+        start = "".join(
+            cell + " " * (width - cell_len(cell))
+            for cell, width in zip(cells, widths, strict=False)
+        )
+        if _MIN_WRAPPED_WIDTH <= room < len(last):
+            last = f"\n{' ' * indent}".join(textwrap.wrap(last, room, break_on_hyphens=False))
+        print((start + last).rstrip())
+
+
+def _cell(value: object) -> str:
+    """A file name can hold line breaks and terminal escapes."""
+    return "" if value is None else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", str(value))
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Gathers the commands, and turns an error into one line."""
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -31,3 +32,5 @@ def main() -> None:
         if not isinstance(error, DATABASE_AWAY):
             raise
         sys.exit(f"scanroom: The database failed: {cause_of(error)}. Run `scanroom doctor`.")
+    finally:
+        gc.freeze()  # Or Python spends 0.15 s at exit on collecting what the system frees anyway.

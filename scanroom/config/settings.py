@@ -16,15 +16,9 @@ from pydantic import (
     Field,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
-)
-from pydantic_settings import (
-    BaseSettings,
-    InitSettingsSource,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
 )
 
 from scanroom.config.terms import MPP_RANGE, RuleSet, Specimen
@@ -77,12 +71,10 @@ class Folder(BaseModel):
         return self.scanner or self.path.name
 
 
-class Settings(BaseSettings):
+class Settings(BaseModel):
     """Everything an operator can set. docs/configuration.md describes each."""
 
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX, env_ignore_empty=True, frozen=True, extra="forbid"
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", validate_default=True)
 
     data: AbsolutePath = Path("scanroom-data")
     folders: tuple[Folder, ...] = ()
@@ -108,8 +100,8 @@ class Settings(BaseSettings):
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
     public_url: str | None = None
     max_upload_gb: Annotated[float, Field(gt=0)] = 20
-    webhook_url: str | None = None
     webhook_secret: SecretStr | None = None
+    webhook_url: str | None = None
 
     @field_validator("folders")
     @classmethod
@@ -132,22 +124,12 @@ class Settings(BaseSettings):
             raise ValueError("it must start with http:// or https://")
         return url
 
-    @model_validator(mode="after")
-    def _webhooks_are_signed(self) -> "Settings":
-        if self.webhook_url and not self.webhook_secret:
-            raise ValueError("webhook_url needs a webhook_secret to sign with")
-        return self
-
+    @field_validator("webhook_url")
     @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return init_settings, env_settings, InitSettingsSource(settings_cls, _read_config_file())
+    def _webhooks_are_signed(cls, url: str | None, known: ValidationInfo) -> str | None:
+        if url and not known.data.get("webhook_secret"):
+            raise ValueError("it needs a webhook_secret to sign with")
+        return url
 
     @property
     def database(self) -> str:
@@ -201,26 +183,38 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Read every source. A flag that is None was not given."""
+    named = os.environ.get(f"{PREFIX}CONFIG")
+    file = Path(named or "scanroom.toml")
+    written = _read_toml(file) if named or file.exists() else {}
+    given = {name.lower(): (value, str(file)) for name, value in written.items()}
+    for variable, text in os.environ.items():
+        name = variable.removeprefix(PREFIX).lower()
+        if variable.startswith(PREFIX) and name in Settings.model_fields and text:
+            given[name] = _list_in(variable) if name == "folders" else text, variable
+    given |= {name: (value, "the command") for name, value in flags.items() if value is not None}
     try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
+        return Settings(**{name: value for name, (value, _) in given.items()})
     except ValidationError as error:
         fault = error.errors()[0]
-        name = ".".join(map(str, fault["loc"])) or "settings"
+        place = [str(part) for part in fault["loc"]]
         cause = "no such setting" if fault["type"] == "extra_forbidden" else fault["msg"]
         raise ScanroomError(
-            f"{name}: {cause.removeprefix('Value error, ')}. "
-            "Correct it in scanroom.toml, the SCANROOM_ variable or the flag."
+            f"{'.'.join(place)}: {cause.removeprefix('Value error, ')}. "
+            f"Correct it in {given[place[0]][1]}."
         ) from None
-    except SettingsError as error:
-        raise ScanroomError(f"{error}. A list in a SCANROOM_ variable is JSON.") from None
 
 
-def _read_config_file() -> dict[str, Any]:
-    named = os.environ.get(f"{PREFIX}CONFIG")
-    path = Path(named or "scanroom.toml")
-    if not named and not path.exists():
-        return {}
+def _read_toml(file: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise ScanroomError(f"{path}: {error}. It must be a TOML file saved as UTF-8.") from None
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ScanroomError(f"{file}: {error.strerror}. Name it in {PREFIX}CONFIG.") from None
+    except ValueError as error:
+        raise ScanroomError(f"{file}: {error}. It must be a TOML file saved as UTF-8.") from None
+
+
+def _list_in(variable: str) -> Any:
+    try:
+        return json.loads(os.environ[variable])
+    except ValueError:
+        raise ScanroomError(f'{variable} must be JSON, as in ["/mnt/scanner"].') from None

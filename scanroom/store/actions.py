@@ -1,9 +1,12 @@
 """What a person can ask of a slide. Each refuses with a reason when it does not apply."""
 
+from collections.abc import Sequence
+
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from scanroom.config import MPP_RANGE, State
+from scanroom.config.names import printable
 from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
 from scanroom.store import artifacts, ledger
@@ -11,6 +14,25 @@ from scanroom.store.database import locked
 from scanroom.store.tables.base import utcnow
 from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import File, Scan
+
+
+def find(session: Session, id_or_name: str) -> Scan:
+    """A scan by its id, or by its file's name where that is unambiguous."""
+    by_id = id_or_name.isascii() and id_or_name.isdigit() and len(id_or_name) < 10
+    condition = Scan.id == int(id_or_name) if by_id else Scan.name == printable(id_or_name)
+    scans = session.scalars(select(Scan).where(condition).order_by(Scan.id)).all()
+    if not scans:
+        raise ScanroomError(f"{id_or_name} is no slide's id or name. `scanroom status` lists them.")
+    if len(scans) > 1:
+        ids = ", ".join(str(scan.id) for scan in scans)
+        raise ScanroomError(f"{id_or_name} names several scans. Give one of their ids: {ids}.")
+    return scans[0]
+
+
+def in_states(session: Session, states: Sequence[State]) -> list[int]:
+    """The ids of complete slides in these states, leaving out the archived."""
+    wanted = Scan.state.in_(states), Scan.content_id.is_not(None), Scan.archived_at.is_(None)
+    return list(session.scalars(select(Scan.id).where(*wanted).order_by(Scan.id)))
 
 
 def retry(session: Session, scan: Scan) -> None:

@@ -7,7 +7,7 @@ reads a row in order to change it takes `locked` first, or runs inside `Database
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sqlalchemy import (
     URL,
@@ -22,14 +22,17 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.ext.compiler import compiles
-from sqlalchemy.orm import Session
 from sqlalchemy.sql.functions import FunctionElement
 
 from scanroom.config.settings import Settings
 from scanroom.errors import Outage, ScanroomError
-from scanroom.store.tables.base import Base
 
-Row = TypeVar("Row", bound=Base)
+if TYPE_CHECKING:  # The ORM and the tables would take a third of the time of `scanroom status`.
+    from sqlalchemy.orm import Session
+
+    from scanroom.store.tables.base import Base
+
+Row = TypeVar("Row", bound="Base")
 
 DATABASE_AWAY = (OperationalError, InterfaceError)
 """What SQLAlchemy raises when the database is down, locked for too long, or out of disk."""
@@ -54,7 +57,7 @@ NOW_S: ColumnElement[float] = _Clock()
 """Seconds since 1970 on the database's clock, which hosts share even when theirs disagree."""
 
 
-def now_s(session: Session) -> float:
+def now_s(session: "Session") -> float:
     return session.execute(select(NOW_S)).scalar_one()
 
 
@@ -102,7 +105,7 @@ def begin_writing(connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
-def locked(session: Session, table: type[Row], key: object) -> Row | None:
+def locked(session: "Session", table: type[Row], key: object) -> Row | None:
     """The row as it stands now, which nobody else can change until this transaction ends."""
     begin_writing(session.connection())
     session.flush()
@@ -140,11 +143,13 @@ class Database:
             ) from None
         return database
 
-    def read(self) -> Session:
+    def read(self) -> "Session":
+        from sqlalchemy.orm import Session
+
         return Session(self.engine, expire_on_commit=False)
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def write(self) -> Iterator["Session"]:
         """A transaction that commits when the block ends, unless it raised."""
         with self.read() as session, session.begin():
             begin_writing(session.connection())

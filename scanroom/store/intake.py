@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scanroom.config import State
-from scanroom.config.names import readable
+from scanroom.config.names import printable
 from scanroom.config.settings import Folder
 from scanroom.store import ledger, manifest
 from scanroom.store.database import locked
@@ -33,11 +32,6 @@ class Content:
 
 def path_key(path: str | Path) -> str:
     return hashlib.sha256(os.fsencode(path)).hexdigest()[:32]
-
-
-def printable(text: str) -> str:
-    """A file name as text that any database and page accepts."""
-    return unicodedata.normalize("NFC", readable(text))
 
 
 def present_files(session: Session, folder: Folder) -> dict[str, str | None]:

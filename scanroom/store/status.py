@@ -1,67 +1,77 @@
-"""Every slide's state for the command line, and finding slides by what a person types."""
+"""Every slide's state, for `scanroom status`.
 
+It is written in plain SQL, because loading the ORM and the tables takes longer than all of it.
+"""
+
+import json
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, TextClause, bindparam, text
 
 from scanroom.config import State
-from scanroom.errors import ScanroomError
-from scanroom.store.intake import printable
-from scanroom.store.tables.scans import File, Result, Scan
+from scanroom.config.names import printable
 
 _ROWS_AT_A_TIME = 500
-
-
-def statuses(session: Session, states: Sequence[State] = ()) -> Iterator[dict[str, Any]]:
-    """Oldest first, and streamed, because an archive's results do not fit in memory."""
-    copies = _names_of_copies(session)
-    newest = select(func.max(Result.id)).where(Result.scan_id == Scan.id).correlate(Scan)
-    rows = session.execute(
-        select(Scan.id, Scan.name, Scan.state, Scan.stage, Scan.reason, Result.document)
-        .outerjoin(Result, Result.id == newest.scalar_subquery())
-        .where(Scan.erased_at.is_(None), Scan.state.in_(states or list(State)))
-        .order_by(Scan.id)
-        .execution_options(yield_per=_ROWS_AT_A_TIME)
+_CHOSEN = "FROM scans WHERE erased_at IS NULL AND state IN :states"
+_COUNTS = f"SELECT state, count(*) {_CHOSEN} GROUP BY state"
+_FIRST_OF_NEWEST = f"SELECT id {_CHOSEN} ORDER BY id DESC LIMIT 1 OFFSET :others"
+_SLIDES = f"""
+    SELECT id, name, state, stage, reason, (
+        SELECT CAST(document AS TEXT) FROM results WHERE scan_id = scans.id ORDER BY id DESC LIMIT 1
+    ) {_CHOSEN} AND id >= :first ORDER BY id
+"""
+_COPIES = """
+    SELECT scan_id, path FROM files WHERE path IS NOT NULL AND scan_id IN (
+        SELECT scan_id FROM files WHERE scan_id >= :first GROUP BY scan_id HAVING count(*) > 1
     )
-    for scan_id, name, state, stage, reason, document in rows:
-        yield {
-            "id": scan_id,
-            "name": name,
-            "also_named": sorted(copies.get(scan_id, set()) - {name}),
-            "state": state,
-            "stage": stage,
-            "reason": reason,
-            "result": document,
-        }
+"""
 
 
-def find(session: Session, id_or_name: str) -> Scan:
-    """A scan by its id, or by its file's name where that is unambiguous."""
-    by_id = id_or_name.isascii() and id_or_name.isdigit() and len(id_or_name) < 10
-    condition = Scan.id == int(id_or_name) if by_id else Scan.name == printable(id_or_name)
-    scans = session.scalars(select(Scan).where(condition).order_by(Scan.id)).all()
-    if not scans:
-        raise ScanroomError(f"{id_or_name} is no slide's id or name. `scanroom status` lists them.")
-    if len(scans) > 1:
-        ids = ", ".join(str(scan.id) for scan in scans)
-        raise ScanroomError(f"{id_or_name} names several scans. Give one of their ids: {ids}.")
-    return scans[0]
+class Status(NamedTuple):
+    id: int
+    name: str
+    state: str
+    stage: str | None
+    reason: str | None
+    result_json: str | None
+    also_named: list[str]
+
+    @property
+    def result(self) -> Any:
+        return json.loads(self.result_json or "null")
+
+    def to_json(self) -> str:
+        """The result goes out as it is stored: parsing it would take most of the time."""
+        fields = self._asdict()
+        result = fields.pop("result_json") or "null"
+        return f'{json.dumps(fields)[:-1]}, "result": {result}}}'
 
 
-def in_states(session: Session, states: Sequence[State]) -> list[int]:
-    """The ids of complete slides in these states, leaving out the archived."""
-    wanted = Scan.state.in_(states), Scan.content_id.is_not(None), Scan.archived_at.is_(None)
-    return list(session.scalars(select(Scan.id).where(*wanted).order_by(Scan.id)))
-
-
-def _names_of_copies(session: Session) -> dict[int, set[str]]:
-    with_several = select(File.scan_id).group_by(File.scan_id).having(func.count() > 1)
-    files = select(File.scan_id, File.path).where(File.scan_id.in_(with_several))
+def statuses(
+    connection: Connection, states: Sequence[State] = (), newest: int | None = None
+) -> Iterator[Status]:
+    """Oldest first, and streamed, because an archive's results do not fit in memory."""
+    first = newest and connection.scalar(_query(_FIRST_OF_NEWEST, states), {"others": newest - 1})
+    since = {"first": first or 0}
     names = defaultdict(set)
-    for scan_id, path in session.execute(files):
-        if path:
-            names[scan_id].add(printable(path.name))
-    return names
+    for scan_id, path in connection.execute(text(_COPIES), since):
+        names[scan_id].add(printable(Path(os.fsdecode(path)).name))
+    slides = _query(_SLIDES, states).execution_options(yield_per=_ROWS_AT_A_TIME)
+    for scan_id, name, state, stage, reason, result in connection.execute(slides, since):
+        others = sorted(names.get(scan_id, set()) - {name})
+        yield Status(scan_id, name, state, stage, reason, result, others)
+
+
+def counts(connection: Connection, states: Sequence[State] = ()) -> dict[State, int]:
+    """How many slides are in each state that has any."""
+    found = {state: count for state, count in connection.execute(_query(_COUNTS, states))}
+    return {state: found[state] for state in State if state in found}
+
+
+def _query(sql: str, states: Sequence[State]) -> TextClause:
+    chosen = [state.value for state in states or State]
+    return text(sql).bindparams(bindparam("states", chosen, expanding=True))

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 from sqlalchemy.orm import Session
 
 from scanroom.config import State
+from scanroom.config.names import printable
 from scanroom.config.settings import Settings
 from scanroom.errors import Outage, ScanroomError, SlideHeld
 from scanroom.store import artifacts, ledger
 from scanroom.store.database import DATABASE_AWAY, Database, cause_of
-from scanroom.store.intake import printable
 from scanroom.store.tables.jobs import Job
 from scanroom.tasks.keeper import Keeper, TakenAway
 from scanroom.tasks.kinds import FileMissing, Work, kind_named

@@ -5,11 +5,11 @@ import threading
 import time
 from typing import NoReturn
 
+from scanroom.config.names import printable
 from scanroom.config.settings import Folder, Settings
 from scanroom.errors import Outage
 from scanroom.store import heartbeats
 from scanroom.store.database import DATABASE_AWAY, Database, cause_of
-from scanroom.store.intake import printable
 from scanroom.watcher.events import Hints
 from scanroom.watcher.examiner import Examiner
 from scanroom.watcher.folder import FolderWatch

@@ -1,10 +1,14 @@
 import json
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
 
+from scanroom.cli.commands import jobs
 from scanroom.cli.main import app
 from scanroom.slides.synthetic import write_slide
+from scanroom.store.tables.scans import Scan
 from tests.fixtures.store import admit_slide, run_jobs
 
 NAME = "[red]a.tiff"
@@ -38,7 +42,8 @@ def test_a_slide_is_cancelled_retried_given_a_pixel_size_and_regraded(scanroom, 
     run_jobs(settings, database)
     scanroom("retry", "1", "--mpp", "1")
     run_jobs(settings, database)
-    assert state(scanroom) == "done"
+    (slide,) = json.loads(scanroom("status", "--json").stdout)
+    assert (slide["state"], slide["result"]["slide"]["mpp"]) == ("done", 1)
     assert scanroom("regrade", "1", "--model", "no-such-model").exit_code == 1
     assert state(scanroom) == "done"
     scanroom("regrade", "1")
@@ -50,3 +55,22 @@ def test_one_refusal_does_not_stop_the_other_slides(scanroom):
     assert outcome.exit_code == 1
     assert "nothing.svs" in outcome.stderr
     assert outcome.stdout == f"{NAME}: urgent\n"
+
+
+def test_status_lists_the_newest_slides_and_counts_them_all(scanroom, database, monkeypatch):
+    monkeypatch.setattr(jobs, "_NEWEST", 2)
+    with database.write() as session:
+        session.add_all(Scan(name=f"{'long ' * 30}\x1b\n{n}.svs", state="failed") for n in (2, 3))
+    _, *rows, _, totals, _ = scanroom("status").stdout.splitlines()
+    assert [row.split()[-2:] for row in rows] == [["2.svs", "failed"], ["3.svs", "failed"]]
+    assert totals == "1 queued, 2 failed."
+    assert NAME in scanroom("status", "--state", "queued").stdout
+    assert len(json.loads(scanroom("status", "--json").stdout)) == 3
+
+
+def test_status_loads_neither_the_orm_nor_an_image_library(settings, database):
+    command = [sys.executable, "-X", "importtime", "-m", "scanroom", "status"]
+    run = subprocess.run(command, env=settings.environment(), capture_output=True, text=True)
+    loaded = {line.split()[-1] for line in run.stderr.splitlines()}
+    assert "sqlalchemy" in loaded and run.returncode == 0
+    assert loaded.isdisjoint({"sqlalchemy.orm", "alembic", "numpy", "flask", "celery"})

@@ -70,7 +70,7 @@ def test_a_slide_past_a_limit_fails_with_the_limit_named(tmp_path, name, limit, 
         write_slide(instance.inbox / name, seed=1)
         instance.launch("watch", "worker")
         instance.wait_for_states({name: "failed"})
-        assert reason in instance.slides()[0]["reason"]
+        assert reason in instance.slides()[0].reason
 
 
 def test_a_taken_port_stops_it_with_one_line(tmp_path):

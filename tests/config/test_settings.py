@@ -41,7 +41,7 @@ def test_a_file_saved_by_notepad_reads_the_same(config):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("prot = 1", "prot: no such setting"),
+        ("prot = 1", r"prot: no such setting\. Correct it in scanroom\.toml"),
         ("port = ", r"scanroom\.toml.*line 1|scanroom\.toml.*end of document"),
         ("[[folders]]\npath = 'a'\nfallback_mpp = 0", r"folders\.0\.fallback_mpp"),
         ("[[folders]]\npath = 'a'\nname_pattern = '.*'", "group named case"),
@@ -54,6 +54,13 @@ def test_a_file_saved_by_notepad_reads_the_same(config):
 def test_a_wrong_setting_is_named(config, text, message):
     config.write_text(text)
     with pytest.raises(ScanroomError, match=message):
+        load_settings()
+
+
+@pytest.mark.parametrize(("variable", "text"), [("SCANROOM_PORT", "x"), ("SCANROOM_FOLDERS", "/a")])
+def test_a_wrong_variable_is_named(config, monkeypatch, variable, text):
+    monkeypatch.setenv(variable, text)
+    with pytest.raises(ScanroomError, match=variable):
         load_settings()
 
 

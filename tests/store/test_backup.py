@@ -23,8 +23,8 @@ def faults(settings):
 
 
 def everything(database):
-    with database.read() as session:
-        return list(statuses(session))
+    with database.engine.connect() as connection:
+        return list(statuses(connection))
 
 
 @pytest.fixture

@@ -43,11 +43,11 @@ class Room:
         return self.states()
 
     def slides(self):
-        with self.database.read() as session:
-            return list(statuses(session))
+        with self.database.engine.connect() as connection:
+            return list(statuses(connection))
 
     def states(self):
-        return [(slide["name"], slide["state"]) for slide in self.slides()]
+        return [(slide.name, slide.state) for slide in self.slides()]
 
     def count(self, column):
         with self.database.read() as session:
@@ -128,7 +128,7 @@ def test_a_file_that_never_completes_is_held_and_still_picked_up(settings, datab
     room = Room(settings.model_copy(update={"incomplete_deadline_s": 1e-6}), database)
     (room.inbox / "a.tiff").write_bytes(slides[0][:50_000])
     assert room.wait() == [("a.tiff", "held")]
-    assert "overdue" in room.slides()[0]["reason"]
+    assert "overdue" in room.slides()[0].reason
     (room.inbox / "a.tiff").write_bytes(slides[0])
     assert room.wait(12) == [("a.tiff", "queued")]
 
@@ -142,7 +142,7 @@ def test_bad_files_show_a_reason_and_hold_up_nothing(room, slides):
         ("notes.svs", "failed"),
         ("whole.tiff", "queued"),
     ]
-    assert "empty" in room.slides()[0]["reason"]
+    assert "empty" in room.slides()[0].reason
 
 
 def test_a_locked_file_is_tried_again(room, slides, monkeypatch):
@@ -153,7 +153,7 @@ def test_a_locked_file_is_tried_again(room, slides, monkeypatch):
     with monkeypatch.context() as lock:
         lock.setattr(examiner, "check_complete", locked)
         assert room.wait() == [("a.tiff", "waiting")]
-        assert "Permission denied" in room.slides()[0]["reason"]
+        assert "Permission denied" in room.slides()[0].reason
     assert room.wait() == [("a.tiff", "queued")]
 
 
@@ -170,7 +170,7 @@ def test_a_copy_is_the_same_scan(room, slides):
     (room.inbox / "a.tiff").write_bytes(slides[0])
     (room.inbox / "b.tiff").write_bytes(slides[0])
     assert room.wait() == [("a.tiff", "queued")]
-    assert room.slides()[0]["also_named"] == ["b.tiff"]
+    assert room.slides()[0].also_named == ["b.tiff"]
     assert room.count(Job.id) == 1
 
 
@@ -208,7 +208,7 @@ def test_a_file_removed_before_grading_is_held_and_resumes_when_it_returns(room,
     (room.inbox / "a.tiff").unlink()
     room.wait(1)
     run_jobs(room.settings, room.database)
-    assert [(s["state"], s["reason"]) for s in room.slides()] == [("held", ledger.FILE_GONE)]
+    assert [(s.state, s.reason) for s in room.slides()] == [("held", ledger.FILE_GONE)]
     (room.inbox / "back.tiff").write_bytes(slides[0])
     assert room.wait() == [("back.tiff", "queued")]
 

@@ -1,9 +1,10 @@
 """See the queue, and act on the slides in it."""
 
-import json
-from collections.abc import Callable, Iterable
+import gc
+import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,9 +15,12 @@ from scanroom.errors import ScanroomError
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
+    from scanroom.store.status import Status
     from scanroom.store.tables.scans import Scan
 
 app = typer.Typer()
+
+_NEWEST = 500
 
 Slides = Annotated[
     list[str] | None,
@@ -30,16 +34,12 @@ States = Annotated[
 
 @app.command(rich_help_panel="Slides")
 def status(state: States = None, data: DataOption = None, as_json: JsonOption = False) -> None:
-    """List every slide with its state and result."""
-    from scanroom.store.status import statuses
-
-    _, database = open_store(data)
-    with database.read() as session:
-        slides = statuses(session, state or ())
-        if as_json:
-            _print_json_list(slides)
-        else:
-            print_table(["Id", "Slide", "State", "Score", "Note"], map(_status_row, slides))
+    """List the newest 500 slides with their states and results; with --json, every slide."""
+    gc.disable()  # Collections during the imports would take a fifth of the time, and find nothing.
+    try:
+        (_print_statuses_as_json if as_json else _print_statuses)(data, state or [])
+    finally:
+        gc.enable()
 
 
 @app.command(rich_help_panel="Slides")
@@ -117,13 +117,15 @@ def _for_each(
 ) -> None:
     """One slide's refusal does not stop the rest."""
     from scanroom.store import audit
-    from scanroom.store.status import find, in_states
+    from scanroom.store.actions import find, in_states
 
     if not slides and not states:
         raise ScanroomError("No slide was named. Give ids or file names from `scanroom status`.")
     _, database = open_store(data)
     with database.read() as session:
         names = [*(slides or ()), *map(str, in_states(session, states or ()))]
+    if not names:
+        typer.echo("No slide is in that state.")
     refused = False
     for name in names:
         try:
@@ -138,19 +140,37 @@ def _for_each(
     raise typer.Exit(refused)
 
 
-def _status_row(slide: dict[str, Any]) -> list[object]:
-    result = slide["result"] or {}
+def _print_statuses(data: Path | None, states: list[State]) -> None:
+    from scanroom.store.status import counts, statuses
+
+    with open_store(data)[1].engine.connect() as connection:
+        rows = [_status_row(slide) for slide in statuses(connection, states, _NEWEST)]
+        by_state = counts(connection, states)
+    if not rows:
+        print("No slide is in that state." if states else "No slide has arrived yet.")
+        return
+    print_table(["Id", "Slide", "State", "Score", "Note"], rows)
+    print(f"\n{', '.join(f'{count:,} {state}' for state, count in by_state.items())}.")
+    if sum(by_state.values()) > _NEWEST:
+        print(f"These are the newest {_NEWEST}. Narrow them with --state, or get all with --json.")
+
+
+def _print_statuses_as_json(data: Path | None, states: list[State]) -> None:
+    from scanroom.store.status import statuses
+
+    with open_store(data)[1].engine.connect() as connection:
+        sys.stdout.write("[")
+        for index, slide in enumerate(statuses(connection, states)):
+            sys.stdout.write(f"{',' * (index > 0)}\n{slide.to_json()}")
+        sys.stdout.write("\n]\n")
+
+
+def _status_row(slide: "Status") -> list[object]:
+    result = slide.result or {}
     grade = result.get("grade") or {}
-    notes = [slide["reason"], *grade.get("needs_review", ())]
+    notes = [slide.reason, *grade.get("needs_review", ())]
     if result and result["slide"].get("synthetic"):
         notes.insert(0, "Synthetic.")
-    state = f"{slide['state']} ({slide['stage']})" if slide["stage"] else slide["state"]
+    state = f"{slide.state} ({slide.stage})" if slide.stage else slide.state
     score = f"{grade['score']}, needs review" if grade.get("needs_review") else grade.get("score")
-    return [slide["id"], slide["name"], state, score, " ".join(filter(None, notes))]
-
-
-def _print_json_list(items: Iterable[object]) -> None:
-    print("[", end="")
-    for index, item in enumerate(items):
-        print("," * (index > 0), json.dumps(item), sep="\n", end="")
-    print("\n]")
+    return [slide.id, slide.name, state, score, " ".join(filter(None, notes))]
