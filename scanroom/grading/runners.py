@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from scanroom.errors import ScanroomError
 from scanroom.grading.bundle import Bundle, load_bundle
+from scanroom.grading.one_shape import with_one_shape
 from scanroom.grading.spec import ModelSpec
 from scanroom.grading.vetting import vet_keras
 
@@ -79,6 +80,12 @@ def gpu_ready() -> bool:
     )
 
 
+def keras_has_gpu() -> bool:
+    import keras
+
+    return any(name.startswith("gpu") for name in keras.distribution.list_devices())
+
+
 def usable_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
@@ -97,6 +104,7 @@ def _load(bundle: Bundle, runner: str, on_gpu: bool, threads: int) -> Model:
         run, device = onnx_network(bundle.onnx, threads - workers + 1), "cpu"
     else:
         run, device = keras_network(bundle.keras, on_gpu)
+        run = with_one_shape(run, bundle.spec) if device == "gpu" else run
     return Model(bundle, run, runner, device, workers)
 
 
@@ -138,7 +146,7 @@ def keras_network(path: Path, on_gpu: bool = False) -> tuple[Network, str]:
             f'{path}: a Keras model needs Keras. Run `pip install ".[train]"` '
             "in Scanroom's source folder."
         ) from None
-    device = "gpu" if on_gpu and keras.distribution.list_devices("gpu") else "cpu"
+    device = "gpu" if on_gpu and keras_has_gpu() else "cpu"
     try:
         with keras.device(f"{device}:0"):
             network = keras.saving.load_model(path, compile=False, safe_mode=True)
@@ -147,9 +155,11 @@ def keras_network(path: Path, on_gpu: bool = False) -> tuple[Network, str]:
     one_at_a_time = threading.Lock()
 
     def run(batch: NDArray[np.uint8] | Floats) -> list[Floats]:
-        # An eager call: compiling would happen anew for every block's shape.
         with one_at_a_time, keras.device(f"{device}:0"):
-            outputs = network(keras.ops.convert_to_tensor(batch), training=False)
+            if device == "gpu":
+                outputs = network.predict_on_batch(batch)
+            else:  # An eager call: compiling would happen anew for every block's shape.
+                outputs = network(keras.ops.convert_to_tensor(batch), training=False)
         if isinstance(outputs, dict):
             outputs = [outputs[name] for name in ("logits", "features") if name in outputs]
         return [

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scanroom.errors import ScanroomError
 from scanroom.grading.blocks import Block, plan_blocks
 from scanroom.grading.classes import TissueClass
+from scanroom.grading.one_shape import BATCH_WINDOWS
 from scanroom.grading.runners import Floats, Model
 from scanroom.grading.spec import Classifier, Familiarity, ModelSpec
 
@@ -26,7 +27,6 @@ T = TypeVar("T")
 BLOCK_PX = 1120
 """A block holds at most this squared. Larger ones save little margin and cost memory."""
 _CLASSES = len(TissueClass)
-_KERAS_BATCH = 32
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _one_by_one(
     stride = size // 2
     wanted = _sum_of_four(per_box) > 0
     # Many exported graphs have a batch of one built in, and a CPU gains little from more.
-    batch = _KERAS_BATCH if model.runner == "keras" else 1
+    batch = BATCH_WINDOWS if model.runner == "keras" else 1
 
     def classify(block: Block) -> Floats:
         rows, columns = wanted[block.slices].shape

@@ -19,6 +19,9 @@ from scanroom.training.labels import BENIGN, TUMOUR
 from scanroom.training.patches import Patch
 from scanroom.training.recipe import MOSAIC_SIDE, Recipe
 
+Batch = tuple[Pixels, Floats]
+"""Mosaics, and for each view its label's likelihoods and then its cells' weights."""
+
 CLASS_SHARES = np.array([0.17, 0.31, 0.22, 0.21, 0.09])
 """Of a batch. Normal glands get the most because they are what is mistaken for cancer."""
 
@@ -64,8 +67,7 @@ class Batches:
         sites = Counter(patch.origin.site for patch in patches)
         self._by_site = np.cumsum([1 / sites[patch.origin.site] for patch in patches])
 
-    def __getitem__(self, step: int) -> tuple[Pixels, Floats]:
-        """Mosaics, and for each view its label's likelihoods and then its cells' weights."""
+    def __getitem__(self, step: int) -> Batch:
         rng = np.random.default_rng([self._recipe.seed, step])
         drawn, lenders = (
             self._indices[np.searchsorted(sums, rng.random(self._recipe.batch_size) * sums[-1])]

@@ -42,7 +42,7 @@ def with_features(network: Network, mosaics: Iterable[Pixels]) -> tuple[Network,
     features = layers.AveragePooling2D(POOLED_CELLS, 1, "same", name="features")(cells)
 
     describe = keras.Model(network.inputs[0], features)
-    maps = [keras.ops.convert_to_numpy(describe(image[None], training=False)) for image in mosaics]
+    maps = [describe.predict_on_batch(image[None]) for image in mosaics]
     # Most cells of a mosaic are near a seam. Those at the middle of a crop are as on a slide.
     side = maps[0].shape[1] // MOSAIC_SIDE
     middles = np.array(maps, float)[:, 0, side // 2 :: side, side // 2 :: side]

@@ -1,8 +1,9 @@
 """The training loop, with a loss for partial and doubtful labels, and checkpoints."""
 
 import math
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import keras
@@ -11,11 +12,14 @@ from keras import ops
 
 from scanroom.errors import ScanroomError
 from scanroom.grading.classes import TissueClass
+from scanroom.grading.runners import keras_has_gpu, usable_cores
 from scanroom.training.batches import Batches
+from scanroom.training.loading import load
 from scanroom.training.networks import DESIGNS, Network, Tensor
 from scanroom.training.recipe import MOSAIC_SIDE, Recipe
 
-CHECKPOINT_STEPS = 100
+CHECKPOINT_S = 30
+MAX_LOADERS = 16
 SETTLING_STEPS = 50
 SMOOTHING = 0.03
 BENIGN_CELL_WEIGHT = 0.3
@@ -42,10 +46,10 @@ def window_loss(targets: Tensor, mosaic_logits: Tensor) -> Tensor:
 
 
 def fast_precision() -> str:
-    """bfloat16 where the processor has it; elsewhere it is emulated, and far slower."""
+    """bfloat16 on a GPU, or a processor that has it; elsewhere it is emulated, and far slower."""
     info = Path("/proc/cpuinfo")
     native = info.is_file() and "avx512_bf16" in info.read_text()
-    return "mixed_bfloat16" if native and not keras.distribution.list_devices("gpu") else "float32"
+    return "mixed_bfloat16" if native or keras_has_gpu() else "float32"
 
 
 def with_precision(network: Network, policy: str) -> Network:
@@ -61,6 +65,13 @@ def with_precision(network: Network, policy: str) -> Network:
     return copy
 
 
+def rate_at(step: int, recipe: Recipe) -> float:
+    """A short climb to the peak, and a cosine down to a tenth of it."""
+    peak = recipe.learning_rate * DESIGNS[recipe.architecture].rate_factor
+    climbed = min(1, 0.05 + 19 * step / recipe.steps)
+    return peak * climbed * (0.55 + 0.45 * math.cos(math.pi * step / recipe.steps))
+
+
 def fit(
     start: Network,
     batches: Batches,
@@ -70,17 +81,12 @@ def fit(
 ) -> Network:
     """Train a copy of `start`, going on from `checkpoint` if an earlier run left one."""
     network = with_precision(start, fast_precision())
-    peak = recipe.learning_rate * DESIGNS[recipe.architecture].rate_factor
-    warmup = recipe.steps // 20
-    rate = keras.optimizers.schedules.CosineDecay(
-        peak / 20, recipe.steps - warmup, alpha=0.1, warmup_target=peak, warmup_steps=warmup
-    )
     # The weights that ship are an average over roughly the last third of the run.
     memory = max(0, 1 - 6 / recipe.steps)
-    optimizer = keras.optimizers.AdamW(rate, weight_decay=0.05, use_ema=True, ema_momentum=memory)
+    optimizer = keras.optimizers.AdamW(weight_decay=0.05, use_ema=True, ema_momentum=memory)
     optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
     optimizer.build(network.trainable_variables)
-    network.compile(optimizer, window_loss, jit_compile=False)
+    network.compile(optimizer, window_loss)
     state = [*network.variables, *optimizer.variables]
     if checkpoint.is_file():
         with np.load(checkpoint) as saved:
@@ -88,19 +94,28 @@ def fit(
                 variable.assign(saved[name])
 
     first = int(ops.convert_to_numpy(optimizer.iterations))
-    with ThreadPoolExecutor(1) as loader:
-        coming = loader.submit(batches.__getitem__, first)
+    steps = range(first, recipe.steps + min(SETTLING_STEPS, recipe.steps))
+    processes = min(usable_cores() - 1, MAX_LOADERS) if keras_has_gpu() else 1
+    saved_at = time.monotonic()
+    with closing(load(batches, steps, max(processes, 1))) as coming:
         for done in range(first + 1, recipe.steps + 1):
-            batch, coming = coming.result(), loader.submit(batches.__getitem__, done)
-            if not math.isfinite(network.train_on_batch(*batch)):
+            optimizer.learning_rate = rate_at(done - 1, recipe)
+            if not math.isfinite(network.train_on_batch(*next(coming))):
                 raise ScanroomError(f"Training diverged at step {done}. Lower --learning-rate.")
-            if done % CHECKPOINT_STEPS == 0 or done == recipe.steps:
-                partial = checkpoint.with_suffix(".partial.npz")
-                np.savez(partial, *(ops.convert_to_numpy(variable) for variable in state))
-                partial.replace(checkpoint)
+            if time.monotonic() - saved_at >= CHECKPOINT_S or done == recipe.steps:
+                _save(state, checkpoint)
+                saved_at = time.monotonic()
             progress(done / recipe.steps)
-    optimizer.finalize_variable_values(network.trainable_variables)
-    # The averaged weights have batch statistics of their own.
-    for step in range(min(SETTLING_STEPS, recipe.steps)):
-        network(batches[recipe.steps + step][0], training=True)
+        optimizer.finalize_variable_values(network.trainable_variables)
+        network.set_weights(network.get_weights())  # JAX refuses two variables in one buffer.
+        # The averaged weights have batch statistics of their own, which steps of no length find.
+        optimizer.learning_rate = 0.0
+        for batch in coming:
+            network.train_on_batch(*batch)
     return with_precision(network, "float32")
+
+
+def _save(state: Sequence[keras.Variable], checkpoint: Path) -> None:
+    partial = checkpoint.with_suffix(".partial.npz")
+    np.savez(partial, *(ops.convert_to_numpy(variable) for variable in state))
+    partial.replace(checkpoint)

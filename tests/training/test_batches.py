@@ -6,6 +6,7 @@ from scanroom.training import augment
 from scanroom.training.batches import Batches, draw_chances
 from scanroom.training.cache import PatchCache
 from scanroom.training.labels import LABELS
+from scanroom.training.loading import load
 from scanroom.training.patches import Origin, Patch, PatchImage
 from scanroom.training.recipe import Recipe
 from tests.fixtures.training import painted
@@ -42,3 +43,10 @@ def test_each_tile_of_a_mosaic_goes_with_its_own_label_and_batches_repeat(tmp_pa
     assert 0 < (reds < 150).sum() < len(reds)
     assert (batches[3][0] == mosaics).all()
     assert (batches[4][0] != mosaics).any()
+
+
+def test_several_processes_load_the_same_batches_in_the_same_order(tmp_path):
+    images = [PatchImage(patch(key), painted(key), 1.0) for key in ("stroma", "G5")]
+    batches = Batches(PatchCache(images, 1.4, tmp_path / "cache"), [0, 1], Recipe(crop_px=32), 16)
+    loaded = [mosaics for mosaics, _ in load(batches, range(3, 10), processes=2)]
+    assert np.array_equal(loaded, [batches[step][0] for step in range(3, 10)])

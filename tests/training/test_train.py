@@ -44,7 +44,7 @@ def shallow_resnet():
     with pytest.MonkeyPatch.context() as patch:
         shallow = networks.Design(lambda x: networks._resnet(x, (1, 1, 1), False), None)
         patch.setitem(networks.DESIGNS, Architecture.RESNET18, shallow)
-        patch.setattr(fit, "CHECKPOINT_STEPS", 20)
+        patch.setattr(fit, "CHECKPOINT_S", 0)
         yield
 
 
