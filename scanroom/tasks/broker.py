@@ -52,6 +52,9 @@ def _redis(url: str) -> dict[str, object]:
         raise ScanroomError(
             'Redis needs the "scale" extra. Install it with: pip install ".[scale]"'
         )
+    if url.startswith("rediss:") and "ssl_cert_reqs=" not in url:
+        # Left to itself, kombu would accept any certificate.
+        url += f"{'&' if '?' in url else '?'}ssl_cert_reqs=required"
     options = {
         "global_keyprefix": "scanroom:",
         "socket_connect_timeout": 5,
