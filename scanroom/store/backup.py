@@ -12,7 +12,7 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from sqlalchemy import URL, Engine, Table, create_engine, func, select
+from sqlalchemy import URL, Engine, Table, create_engine, func, select, update
 
 from scanroom import __version__
 from scanroom.config.settings import Settings
@@ -154,11 +154,17 @@ def _copy_tables(source: Engine, target: Engine) -> None:
         for table in _tables():
             in_order = select(table).order_by(*table.primary_key)
             rows = reading.execute(in_order.execution_options(yield_per=_ROWS_AT_A_TIME))
+            # A scan may follow one with a higher id, which is not there yet.
+            unlinked = {"previous_id": None} if table is Scan.__table__ else {}
             for batch in rows.mappings().partitions():
-                writing.execute(table.insert(), [dict(row) for row in batch])
+                writing.execute(table.insert(), [{**row, **unlinked} for row in batch])
             if (
                 target.dialect.name == "postgresql"
                 and (key := table.autoincrement_column) is not None
             ):
                 sequence = func.pg_get_serial_sequence(table.name, key.name)
                 writing.execute(select(func.setval(sequence, func.max(key))))
+        for scan_id, previous_id in reading.execute(
+            select(Scan.id, Scan.previous_id).where(Scan.previous_id.is_not(None))
+        ):
+            writing.execute(update(Scan).filter_by(id=scan_id).values(previous_id=previous_id))

@@ -9,6 +9,7 @@ from scanroom.slides.synthetic import write_slide
 from scanroom.store.backup import back_up, restore
 from scanroom.store.database import Database
 from scanroom.store.status import statuses
+from scanroom.store.tables.scans import Scan
 from tests.fixtures.store import admit_slide, run_jobs
 
 
@@ -47,6 +48,18 @@ def test_a_backup_moves_to_postgresql_and_back(database, backup, postgresql, tmp
     assert restore(tmp_path / "second", embedded, ignore) == 2
     assert everything(Database.open(embedded)) == everything(on_postgresql)
     assert faults(embedded) == {}
+
+
+def test_a_scan_that_follows_a_later_one_is_restored(settings, database, tmp_path):
+    """As when a DICOM series' first file is the last to be complete."""
+    with database.write() as session:
+        session.add_all([first := Scan(id=1, name="0.dcm"), Scan(id=2, name="1.dcm")])
+        session.flush()
+        first.previous_id = 2
+    back_up(settings, database, tmp_path / "backup", ignore)
+    restore(tmp_path / "backup", restored := Settings(data=tmp_path / "restored"), ignore)
+    with Database(restored).read() as session:
+        assert session.get(Scan, 1).previous_id == 2
 
 
 def test_restoring_never_overwrites(settings, backup):
