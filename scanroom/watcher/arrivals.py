@@ -14,8 +14,8 @@ from scanroom.watcher.tree import stamp_of
 
 _LOOK_S = 0.25
 _MAX_RETRY_S = 60
-_RETRY_CRASHED_S = 3600
-"""Rarely, but still: it may have been a slow share that made the file time out."""
+_MAX_RETRY_FAILED_S = 3600
+"""Rarely, since an archive may hold thousands. But still: a slow share can make a file time out."""
 _EXAMINING_PER_STEP_S = 1
 
 
@@ -97,11 +97,13 @@ class Arrivals:
         if isinstance(finding, Crashed):
             arrival.crashes += 1
             if arrival.crashes >= MAX_FAILURES:
-                arrival.examine_at = self._clock() + _RETRY_CRASHED_S
+                arrival.examine_at = self._clock() + _MAX_RETRY_FAILED_S
                 self._reject(path, f"{finding.reason} Gave up after {MAX_FAILURES} attempts.")
         elif finding.may_pass:
             self._delay(path, finding.reason)
         else:
+            pause_s = settle_s * arrival.refusals**3
+            arrival.examine_at = self._clock() + min(pause_s, _MAX_RETRY_FAILED_S)
             self._reject(path, finding.reason)
         return False
 

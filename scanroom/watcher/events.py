@@ -20,6 +20,7 @@ _CHANGES: list[type[events.FileSystemEvent]] = [
     events.DirCreatedEvent,
     events.DirMovedEvent,
     events.DirDeletedEvent,
+    events.EventsLostEvent,
 ]
 
 
@@ -32,8 +33,10 @@ class Hints(events.FileSystemEventHandler):
         self.arrived = threading.Event()
 
     def listen(self) -> None:
-        if self._observer is not None:
+        """Start, or start again: watchdog gives up for good when the folder itself is deleted."""
+        if self._observer and all(emitter.is_alive() for emitter in self._observer.emitters):
             return
+        self.stop()
         self._observer = Observer()
         try:
             self._observer.schedule(self, str(self._root), recursive=True, event_filter=_CHANGES)

@@ -1,6 +1,7 @@
 """Opens arriving files in a process apart, so that one which crashes a decoder stops no other."""
 
 import multiprocessing
+import time
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -12,6 +13,7 @@ from scanroom.store.intake import Content
 from scanroom.watcher.tree import stamp_of
 
 _TIME_LIMIT_S = 120
+_IDLE_AFTER_S = 90
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,11 @@ def examine(path: Path) -> Finding:
 class Examiner:
     def __init__(self) -> None:
         self._running: tuple[BaseProcess, Connection[Path, Finding]] | None = None
+        self._last_wanted = 0.0
 
     def start(self) -> "Connection[Path, Finding]":
         """Call it early, and the process is ready by the time that a file has settled."""
+        self._last_wanted = time.monotonic()
         if self._running is None:
             context = multiprocessing.get_context("spawn")
             ours, theirs = context.Pipe()
@@ -77,6 +81,11 @@ class Examiner:
             reason = "Opening it crashed the decoder."
         self.stop()
         return Crashed(reason)
+
+    def stop_if_idle(self) -> None:
+        """Each folder has such a process, and the image libraries in it."""
+        if time.monotonic() - self._last_wanted > _IDLE_AFTER_S:
+            self.stop()
 
     def stop(self) -> None:
         if self._running:

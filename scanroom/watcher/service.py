@@ -68,6 +68,7 @@ class _Loop:
                 self._scan(watched)
                 scanned, cost_s, prompted = time.monotonic(), time.thread_time() - started, False
             watched.admit_settled()
+            self._examiner.stop_if_idle()
             self._beat(watched, self._fault)
             time.sleep(_STEP_S)
             if not (watched.expects_files or prompted):

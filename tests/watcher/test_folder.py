@@ -145,6 +145,14 @@ def test_bad_files_show_a_reason_and_hold_up_nothing(room, slides):
     assert "empty" in room.slides()[0].reason
 
 
+def test_a_file_that_is_no_slide_is_opened_ever_more_rarely(room):
+    opened = []
+    room.examine = lambda path: opened.append(room.now) or examiner.examine(path)
+    (room.inbox / "notes.svs").write_text("Not a slide at all. " * 100)
+    room.wait(500)
+    assert opened == [5, 10, 50, 185]
+
+
 def test_a_locked_file_is_tried_again(room, slides, monkeypatch):
     def locked(_):
         raise PermissionError(13, "Permission denied")
