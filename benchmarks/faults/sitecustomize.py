@@ -1,5 +1,6 @@
 """Stands in for slides that crash, hang or bloat a decoder, by what their names say.
 
+A job's stage can be named so too, since it starts by making a folder of its name.
 Python loads this file in every process when its folder is on PYTHONPATH.
 """
 
@@ -11,7 +12,7 @@ import time
 
 
 def misbehave(event, arguments):
-    if event != "open" or not isinstance(arguments[0], str | os.PathLike):
+    if event not in ("open", "os.mkdir") or not isinstance(arguments[0], str | os.PathLike):
         return
     name = os.path.basename(arguments[0])  # noqa: PTH119
     in_worker = "SCANROOM_POST" in os.environ

@@ -38,13 +38,25 @@ def _worker(settings: Settings) -> None:
     work(settings)
 
 
+def _background(settings: Settings) -> None:
+    from scanroom.tasks.background import work
+
+    work(settings)
+
+
 def _web(settings: Settings) -> None:
     from scanroom.app.server import serve
 
     serve(settings)
 
 
-_ROLES = {"watcher": _watcher, "dispatcher": _dispatcher, "worker": _worker, "web": _web}
+_ROLES = {
+    "watcher": _watcher,
+    "dispatcher": _dispatcher,
+    "worker": _worker,
+    "background": _background,
+    "web": _web,
+}
 
 
 def _end_with_the_supervisor() -> None:

@@ -13,7 +13,7 @@ from scanroom.config.settings import Settings
 from scanroom.errors import Outage, ScanroomError
 from scanroom.store.database import DATABASE_AWAY, Database
 from scanroom.store.ledger import QUEUES
-from scanroom.tasks import crew
+from scanroom.tasks import background, crew
 
 log = logging.getLogger(__name__)
 
@@ -28,16 +28,7 @@ def run_roles(
     """Run the chosen roles until Ctrl-C or SIGTERM."""
     start_logging("supervisor")
     crew_name = crew.new_crew()
-    environment = {**settings.environment(), crew.CREW_VARIABLE: crew_name}
-    children = [Child("dashboard", "web", environment)] if web else []
-    if watch:
-        children.append(Child("watcher", "watcher", environment))
-    if queues:
-        children.append(Child("dispatcher", "dispatcher", environment))
-        children += [
-            Child(f"{post.queue} worker", "worker", environment | post.environment())
-            for post in crew.plan_posts(settings, queues)
-        ]
+    posts = crew.plan_posts(settings, queues) if queues else []
     with ExitStack() as stack:
         database = _open_when_up(settings)
         if watch:
@@ -45,12 +36,26 @@ def run_roles(
         print(RESEARCH_NOTICE, flush=True)
         for folder in settings.folders if watch else ():
             print(f"Watching {folder.path}", flush=True)
-        stopped_cleanly = supervise(children, frozen_after_s=settings.lease_s)
+        environment = {**settings.environment(), crew.CREW_VARIABLE: crew_name}
+        roles = {"web": web, "watcher": watch, "dispatcher": bool(posts)}
+        children = [Child(r, r, environment, settings.lease_s) for r in roles if roles[r]]
+        stopped_cleanly = supervise([*children, *_workers(settings, database, posts, environment)])
         with suppress(*DATABASE_AWAY), database.write() as session:
             crew.dismiss(session, crew_name)
         database.close()
     if not stopped_cleanly:
         raise SystemExit(1)  # The child has said why.
+
+
+def _workers(
+    settings: Settings, database: Database, posts: Sequence[crew.Post], environment: dict[str, str]
+) -> Iterator[Child]:
+    """For each post, one for slides and, on demand, one for the jobs that take long."""
+    demands = {queue: background.demand(database, queue) for queue in {p.queue for p in posts}}
+    for post in posts:
+        own, patient_s = environment | post.environment(), settings.lease_s * background.PATIENCE
+        yield Child(f"{post.queue} worker", "worker", own, settings.lease_s)
+        yield Child("background worker", "background", own, patient_s, demands[post.queue])
 
 
 def _open_when_up(settings: Settings) -> Database:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -32,6 +33,9 @@ class Child:
     name: str
     role: str
     environment: dict[str, str]
+    frozen_after_s: float
+    demand: threading.Event | None = None
+    """With one, the child is started only while that is set, and may end when it has finished."""
     process: subprocess.Popen[bytes] | None = None
     started: float = 0
     restart_delay_s: float = 0
@@ -58,7 +62,7 @@ class Child:
             self.process.communicate(timeout=5)
         self.process = None
 
-    def trouble(self, pulses: Path, frozen_after_s: float) -> str | None:
+    def trouble(self, pulses: Path) -> str | None:
         """Silence is counted in ticks, so that a machine suspended as a whole blames nobody."""
         if self.process and self.process.poll() is not None:
             return f"ended with status {self.process.returncode}"
@@ -67,12 +71,12 @@ class Child:
             self.silences[pid] = (beat, ticks + 1 if beat == last_beat else 0)
             if not psutil.pid_exists(pid):
                 return "lost a process"
-            if self.silences[pid][1] * _TICK_S > frozen_after_s:
+            if self.silences[pid][1] * _TICK_S > self.frozen_after_s:
                 return "has frozen"
         return None
 
 
-def supervise(children: list[Child], frozen_after_s: float) -> bool:
+def supervise(children: list[Child]) -> bool:
     """Run until Ctrl-C or SIGTERM. False if a child could not start at all."""
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -82,7 +86,7 @@ def supervise(children: list[Child], frozen_after_s: float) -> bool:
         try:
             while not stops:
                 for index, child in enumerate(children):
-                    if not _tend(child, Path(scratch, str(index)), frozen_after_s):
+                    if not _tend(child, Path(scratch, str(index))):
                         return False
                 time.sleep(_TICK_S)
         finally:
@@ -91,14 +95,17 @@ def supervise(children: list[Child], frozen_after_s: float) -> bool:
     return True
 
 
-def _tend(child: Child, pulses: Path, frozen_after_s: float) -> bool:
+def _tend(child: Child, pulses: Path) -> bool:
     age_s = time.monotonic() - child.started
     if child.process is None:
-        if age_s >= child.restart_delay_s:
+        if age_s >= child.restart_delay_s and (child.demand is None or child.demand.is_set()):
             child.start(pulses)
         return True
-    trouble = child.trouble(pulses, frozen_after_s)
+    trouble = child.trouble(pulses)
     if trouble is None:
+        return True
+    if child.demand and child.process.returncode == 0:
+        child.kill()  # Whatever it left in its process group.
         return True
     if child.process.returncode == CANNOT_START and child.restart_delay_s == 0:
         return False

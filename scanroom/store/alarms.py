@@ -47,15 +47,16 @@ class Queue:
     queued: int
     running: int
     oldest_s: float | None
-    """How long its longest-waiting job has been due."""
+    """How long its longest-waiting slide has been due."""
     workers: list[heartbeats.Sign]
     """Those that are alive."""
 
 
 def queues(session: Session) -> list[Queue]:
+    """The slides in each. Background jobs may rightly wait or run for hours."""
     rows = session.execute(
         select(Job.queue, Job.state, func.count(), NOW_S - func.min(Job.due_s))
-        .where(Job.state.in_(ledger.ACTIVE))
+        .where(Job.state.in_(ledger.ACTIVE), ledger.IS_SLIDE)
         .group_by(Job.queue, Job.state)
     ).all()
     counts = {(queue, state): count for queue, state, count, _ in rows}
@@ -109,7 +110,7 @@ def _queues(session: Session) -> Iterator[Alarm]:
     oldest_s = max(queue.oldest_s or 0 for queue in every)
     if oldest_s < STALLED_AFTER_S:
         return
-    waited = f"The oldest queued job has waited {_span(oldest_s)}"
+    waited = f"The oldest queued slide has waited {_span(oldest_s)}"
     lately = Attempt.ended_at > utcnow() - timedelta(seconds=STALLED_AFTER_S)
     if not any(q.running for q in every) and not session.scalar(select(Attempt.id).where(lately)):
         remedy = "Check the workers and the broker with: scanroom doctor"

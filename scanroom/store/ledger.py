@@ -25,6 +25,8 @@ SLIDE = "slide"
 SLIDE_STAGES = (("qc", "cpu"), ("grade", "gpu"), ("report", "cpu"))
 QUEUES = ("cpu", "gpu")
 ACTIVE = (State.QUEUED, State.RUNNING)
+IS_SLIDE = Job.kind.concat("") == SLIDE
+"""As an expression, or SQLite would search by kind, and so through every job that it ever ran."""
 MAX_FAILURES = 3
 FILE_GONE = "The file was removed or replaced before it was graded. Put it back to continue."
 
@@ -65,7 +67,7 @@ def submit_slide(session: Session, scan: Scan, model: str | None = None) -> Job:
 
 
 def last_slide_job(session: Session, scan: Scan) -> Job | None:
-    newest_first = select(Job).filter_by(scan_id=scan.id, kind=SLIDE).order_by(Job.id.desc())
+    newest_first = select(Job).where(Job.scan_id == scan.id, IS_SLIDE).order_by(Job.id.desc())
     return session.scalar(newest_first.limit(1))
 
 
@@ -81,7 +83,7 @@ def cancel(session: Session, job_id: int, reason: str) -> bool:
 
 
 def rerank(session: Session, scan: Scan) -> None:
-    active = Job.scan_id == scan.id, Job.kind == SLIDE, Job.state.in_(ACTIVE)
+    active = Job.scan_id == scan.id, IS_SLIDE, Job.state.in_(ACTIVE)
     session.execute(update(Job).where(*active).values(priority=scan.rank))
 
 
@@ -195,18 +197,20 @@ def any_active(session: Session) -> bool:
 
 def sent(session: Session) -> Sequence[Job]:
     """Jobs whose message should be in the broker, longest there first."""
-    waiting = select(Job).where(Job.state == State.QUEUED, Job.sent_s.is_not(None))
+    waiting = select(Job).where(Job.state == State.QUEUED, IS_SLIDE, Job.sent_s.is_not(None))
     return session.scalars(waiting.order_by(Job.sent_s)).all()
 
 
 def next_to_send(session: Session, window: int) -> Sequence[Job]:
-    """The highest-ranking due jobs that fit, when at most `window` are sent or running."""
-    in_flight = select(func.count()).where(Job.state.in_(ACTIVE), Job.sent_s.is_not(None))
+    """The highest-ranking due slides that fit, when at most `window` are sent or running."""
+    in_flight = select(func.count()).where(Job.state.in_(ACTIVE), IS_SLIDE, Job.sent_s.is_not(None))
     room = window - session.execute(in_flight).scalar_one()
-    if room <= 0:
-        return []
-    due = select(Job).where(Job.state == State.QUEUED, Job.sent_s.is_(None), Job.due_s <= NOW_S)
-    return session.scalars(due.order_by(Job.priority.desc(), Job.id).limit(room)).all()
+    return _due(session, room, IS_SLIDE, Job.sent_s.is_(None)) if room > 0 else []
+
+
+def due_in_background(session: Session, queues: Sequence[str], limit: int) -> Sequence[Job]:
+    """Every other kind of job stays out of the broker, where it could hold up a slide."""
+    return _due(session, limit, ~IS_SLIDE, Job.queue.in_(queues))
 
 
 def mark_sent(session: Session, job: Job) -> bool:
@@ -214,6 +218,11 @@ def mark_sent(session: Session, job: Job) -> bool:
     unchanged = Job.state == State.QUEUED, Job.sent_s.is_not_distinct_from(job.sent_s)
     marked = update(Job).where(Job.id == job.id, *unchanged).values(sent_s=NOW_S)
     return session.scalar(marked.returning(Job.id)) is not None
+
+
+def _due(session: Session, limit: int, *conditions: ColumnElement[bool]) -> Sequence[Job]:
+    due = select(Job).where(Job.state == State.QUEUED, Job.due_s <= NOW_S, *conditions)
+    return session.scalars(due.order_by(Job.priority.desc(), Job.id).limit(limit)).all()
 
 
 def _lock(session: Session, job_id: int, *conditions: ColumnElement[bool]) -> Job | None:

@@ -58,7 +58,8 @@ def run_due_jobs(settings: Settings, database: Database, worker: str) -> None:
     """Run every due job, and those that it queues, in this process and with no broker."""
     while True:
         with database.read() as session:
-            jobs = ledger.next_to_send(session, window=1000)
+            slides = ledger.next_to_send(session, window=1000)
+            jobs = slides or ledger.due_in_background(session, ledger.QUEUES, limit=1000)
         if not jobs:
             return
         for job in jobs:

@@ -38,6 +38,8 @@ class Post:
         return {
             _POST_VARIABLE: self.queue,
             "CUDA_VISIBLE_DEVICES": self.gpu,
+            # TensorFlow would take the whole GPU, which a background job has to share.
+            "TF_FORCE_GPU_ALLOW_GROWTH": "true",
             **({} if self.gpu else {"SCANROOM_DEVICE": "cpu"}),
         }
 
@@ -53,9 +55,7 @@ def plan_posts(settings: Settings, queues: Sequence[str]) -> list[Post]:
     processes = settings.workers or max(1, usable_cores() // 4)
     posts = [Post("cpu")] * processes if "cpu" in queues else []
     if "gpu" in queues:
-        posts += [Post("gpu", gpu=gpu) for gpu in usable_gpus(settings)] or [
-            Post("gpu")
-        ] * processes
+        posts += [Post("gpu", gpu) for gpu in usable_gpus(settings) or [""] * processes]
     return posts
 
 

@@ -9,6 +9,7 @@ from benchmarks.chaos import is_alive
 from benchmarks.instance import FAULTY_DECODER, Instance
 from benchmarks.servers import wait_for
 from scanroom.slides.synthetic import write_slide
+from scanroom.store import ledger
 from scanroom.store.tables.jobs import Job
 
 QUICK = {"settle_s": 0.3, "scan_interval_s": 0.5, "retry_backoff_s": 0.1}
@@ -45,17 +46,35 @@ def test_health_checks_see_the_roles(running):
     assert [running.command("alive", role).returncode for role in ("watcher", "worker")] == [0, 0]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_clean_stop_hands_the_running_job_back_and_leaves_no_process(tmp_path, stop):
+def stop_cleanly(instance, number):
+    """Returns the state and failures of each job."""
+    family = instance.processes()
+    assert instance.stop(number) == [0]
+    wait_for(lambda: not any(map(is_alive, family)), 10, "every process to end")
+    assert "Traceback" not in instance.log.read_text()
+    with instance.database.read() as session:
+        return session.execute(select(Job.state, Job.failures).order_by(Job.id)).all()
+
+
+def test_a_clean_stop_hands_the_running_job_back_and_leaves_no_process(tmp_path):
     with Instance(tmp_path, FAULTY_DECODER, **QUICK) as instance:
         write_slide(instance.inbox / "hangs.tiff", seed=1)
         instance.start().wait_for_states({"hangs.tiff": "running"})
-        family = instance.processes()
-        assert instance.stop(stop) == [0]
-        wait_for(lambda: not any(map(is_alive, family)), 10, "every process to end")
+        assert stop_cleanly(instance, signal.SIGINT) == [("queued", 0)]
+
+
+def test_a_slide_does_not_wait_for_a_long_job_of_another_kind(tmp_path):
+    with Instance(tmp_path, FAULTY_DECODER, **QUICK) as instance:
+        assert instance.start().role("background") == []
+        with instance.database.write() as session:
+            ledger.submit(session, "model", [("hangs", "gpu")], {})
         with instance.database.read() as session:
-            assert session.execute(select(Job.state, Job.failures)).all() == [("queued", 0)]
-        assert "Traceback" not in instance.log.read_text()
+            wait_for(lambda: ledger.running(session), 120, "the job to start")
+        write_slide(instance.inbox / "a.tiff", seed=1)
+        instance.wait_for_states({"a.tiff": "done"})
+        (background,) = instance.role("background")
+        assert background.nice() > instance.role("worker")[0].nice()
+        assert stop_cleanly(instance, signal.SIGTERM) == [("queued", 0), ("done", 0)]
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,8 @@ def test_an_old_queue_is_an_alarm_when_it_stands_and_a_warning_when_it_moves(
 
     arrive("a.svs", end="queued")
     arrive("b.svs", end="queued")
+    tuning = ledger.submit(session, "model", [("fine-tune", "gpu")], {})
+    ledger.claim(session, tuning.id, "fine-tune", "background", 15)  # It must not mask a stall.
     assert raised() == []
     age_by(alarms.STALLED_AFTER_S)
     assert raised() == [("old_queue", True)]

@@ -118,6 +118,15 @@ def test_no_more_than_the_window_is_sent(session, tmp_path):
     assert ledger.next_to_send(session, window=2) == []
 
 
+def test_other_jobs_are_neither_sent_nor_take_a_slides_place_in_the_window(session, scan):
+    running, due = (ledger.submit(session, "model", [("fine-tune", "gpu")], {}) for _ in "ab")
+    ledger.claim(session, running.id, "fine-tune", "worker", lease_s=15)
+    assert [job.scan for job in ledger.next_to_send(session, window=1)] == [scan]
+    assert [job.scan for job in ledger.next_to_send(session, window=9)] == [scan]
+    assert ledger.due_in_background(session, ["gpu"], limit=9) == [due]
+    assert ledger.due_in_background(session, ["cpu"], limit=9) == []
+
+
 def test_cancelling_fences_the_running_stage_and_a_retry_resumes(session, scan):
     running = claim(session, scan)
     actions.cancel(session, scan)
