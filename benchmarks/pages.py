@@ -32,7 +32,8 @@ def urls(app, slides):
         if "GET" in rule.methods and rule.arguments <= {"scan_id"} and "." not in rule.rule:
             yield rule.rule.replace("<int:scan_id>", "403")
     yield from (f"/worklist?view={view}" for view in View)
-    yield from (f"/worklist?sort={sort}" for sort in ("name", "case", "grade", "tumour"))
+    for sort in ("name", "case", "grade", "tumour"):
+        yield from (f"/worklist?sort={sort}", f"/worklist?sort={sort}&page={slides // 100}")
     yield from (
         "/worklist?q=s000050",
         "/worklist?q=nothing",
@@ -41,7 +42,7 @@ def urls(app, slides):
         "/worklist?signed_off=no",
         "/worklist?signed_off=yes",
         f"/worklist?page={slides // 50}",
-        f"/worklist?sort=tumour&page={slides // 100}",
+        f"/worklist?view=all&sort=tumour&page={slides // 100}",
         "/api/v1/slides?per_page=200&order=asc",
         "/cases?q=0050",
         f"/cases?page={slides // 200}",

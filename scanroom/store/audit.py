@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, func, select, update
+from sqlalchemy import ColumnElement, select, update
 from sqlalchemy.orm import Session
 
+from scanroom.store import queries
 from scanroom.store.tables.accounts import AuditEntry
 
 COMMAND_LINE = "(command line)"
@@ -38,12 +39,7 @@ def entries(
 
 
 def actions(session: Session) -> list[str]:
-    """Every action in the log. It hops along the index, where DISTINCT would read all of it."""
-    found = [""]
-    following = select(func.min(AuditEntry.action))
-    while action := session.scalar(following.where(AuditEntry.action > found[-1])):
-        found.append(action)
-    return found[1:]
+    return queries.distinct(session, AuditEntry.action)
 
 
 def forget_details(session: Session, scan_id: int) -> None:

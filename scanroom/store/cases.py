@@ -86,7 +86,7 @@ def page(
         .where(Scan.case_key.is_not(None), *found, visible)
         .group_by(Scan.case_key)
         .order_by(func.max(Scan.id).desc())
-        .offset((search.page - 1) * search.per_page)
+        .offset(search.offset)
         .limit(search.per_page + 1)
     ).all()
     shown = keys[: search.per_page]

@@ -6,22 +6,12 @@ from enum import StrEnum
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
-from sqlalchemy import (
-    ColumnElement,
-    Select,
-    UnaryExpression,
-    and_,
-    exists,
-    func,
-    literal,
-    or_,
-    select,
-    union_all,
-)
+from sqlalchemy import ColumnElement, Select, UnaryExpression, and_, exists, func, or_, select
 from sqlalchemy.orm import Session, aliased
 
 from scanroom.config import State
 from scanroom.errors import ScanroomError
+from scanroom.store import queries
 from scanroom.store.database import locked
 from scanroom.store.sign_offs import SIGNED_OFF
 from scanroom.store.tables.base import utcnow
@@ -115,6 +105,10 @@ class Search(Request):
     per_page: int = Field(50, ge=1, le=200)
 
     @property
+    def offset(self) -> int:
+        return (self.page - 1) * self.per_page
+
+    @property
     def words(self) -> list[str]:
         return caseless(self.q).replace("\0", "").split()
 
@@ -171,19 +165,24 @@ def matching(query: Query, visible: Condition) -> Select[Scan]:
 
 
 def page(session: Session, query: Query, visible: Condition) -> Sequence[Scan]:
+    return page_and_more(session, query, visible)[0]
+
+
+def page_and_more(session: Session, query: Query, visible: Condition) -> tuple[list[Scan], bool]:
+    """The page's scans, and whether more follow."""
     # Sorting ids alone spares the database carrying whole rows past a large offset.
     ids = matching(query, visible).with_only_columns(Scan.id)
-    ids = ids.offset((query.page - 1) * query.per_page).limit(query.per_page)
+    ids = ids.offset(query.offset).limit(query.per_page + 1)
     chosen: Sequence[int] = ()
-    if query.page == 1 and query.sort in ("finished", "case", "grade", "tumour"):
-        # PostgreSQL's indexes cannot put blanks last both ways, and the top of a list has none.
+    if query.sort in ("finished", "case", "grade", "tumour"):
+        # PostgreSQL's indexes cannot put blanks last both ways, and most pages have none.
         filled = ids.where(_SORTS[query.sort].is_not(None)).order_by(None)
         chosen = session.scalars(filled.order_by(*_order(query))).all()
-    if len(chosen) < query.per_page:
+    if len(chosen) <= query.per_page:
         chosen = session.scalars(ids).all()
-    place = {scan_id: index for index, scan_id in enumerate(chosen)}
+    place = {scan_id: index for index, scan_id in enumerate(chosen[: query.per_page])}
     scans = session.scalars(select(Scan).where(Scan.id.in_(place)))
-    return sorted(scans, key=lambda scan: place[scan.id])
+    return sorted(scans, key=lambda scan: place[scan.id]), len(chosen) > query.per_page
 
 
 def count(session: Session, query: Query, visible: Condition, at_most: int | None = None) -> int:
@@ -194,13 +193,9 @@ def count(session: Session, query: Query, visible: Condition, at_most: int | Non
 def open_counts(session: Session, visible: Condition) -> dict[View, int]:
     """How many slides are under way, and how many need a person."""
     views = (View.ACTIVE, *NEEDS_A_PERSON)
-    # One statement, because each works out afresh what is hidden from a study's reader.
-    listed = union_all(
-        *(select(literal(view.value).label("view"), Scan.id).where(VIEWS[view]) for view in views)
-    ).subquery()
-    counted = select(listed.c.view, func.count()).join(Scan, Scan.id == listed.c.id).where(visible)
-    found = session.execute(counted.group_by(listed.c.view))
-    return dict.fromkeys(views, 0) | {View(view): number for view, number in found}
+    counts = (select(func.count(Scan.id)).where(VIEWS[view], visible) for view in views)
+    found = session.execute(select(*(count.scalar_subquery() for count in counts))).one()
+    return dict(zip(views, found, strict=True))
 
 
 def replaced(session: Session, scans: Sequence[Scan]) -> set[int]:
@@ -209,7 +204,7 @@ def replaced(session: Session, scans: Sequence[Scan]) -> set[int]:
 
 
 def scanners(session: Session, visible: Condition) -> list[str]:
-    return sorted(session.scalars(select(Scan.scanner).where(visible).distinct()))
+    return queries.distinct(session, Scan.scanner, visible)
 
 
 def set_archived(session: Session, scan: Scan, archived: bool = True) -> None:

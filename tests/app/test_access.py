@@ -86,7 +86,9 @@ def test_a_hidden_scan_shows_on_no_route(app, client_as, process_slide, tmp_path
         return answers, {url for url, answer in answers.items() if b"planted" in text_of(answer)}
 
     assert {"/slides/1", "/worklist"} <= {url.rstrip("/") for url in showing()[1]}
-    monkeypatch.setattr(scans, "hidden_scans", lambda session, user: select(Scan.id))
+    monkeypatch.setattr(
+        scans, "hidden_scans", lambda session, user: set(session.scalars(select(Scan.id)))
+    )
     answers, leaks = showing()
     assert not leaks
     for url, answer in answers.items():

@@ -147,6 +147,23 @@ def test_every_other_role_shows_a_reader_nothing_until_the_study_is_closed(
     assert seen_now >= IDENTIFIERS | {"percent", '"legend":', "box_um", "<the overlay>"}
 
 
+class TestOnEachDatabase:
+    @pytest.fixture
+    def settings(self, settings_on_each_database):
+        return settings_on_each_database
+
+    def test_a_case_is_hidden_whole_or_not_at_all(self, blinded, study_scans, database):
+        namesake = Scan(name=study_scans[0].name, case_name="Other")
+        renamed = Scan(name="again.svs", previous_id=study_scans[0].id)
+        rest = Scan(name="b.svs", case_name="other", state="done", score="benign", grade_group=0)
+        with database.write() as session:
+            session.add_all([namesake, renamed, rest, Scan(name="apart.svs", case_name="Third")])
+        reader, _, _ = blinded("reader", "pathologist")
+        assert [s["name"] for s in reader.get("/api/v1/slides").json["slides"]] == ["apart.svs"]
+        assert [c["name"] for c in reader.get("/api/v1/cases").json["cases"]] == ["Third"]
+        assert reader.get(f"/cases/of/{rest.id}").status_code == 404
+
+
 def test_tiles_are_served_only_for_the_readers_own_open_slide_on_screen(
     blinded, session, move_clock
 ):

@@ -122,9 +122,7 @@ def test_a_hidden_slide_is_in_no_list_count_export_or_action(
 ):
     hidden = arrive("SECRET_A.svs", (0, 0, 1), scanner="SECRET"), arrive("SECRET_B.svs", end="held")
     arrive("open_A.svs")
-    monkeypatch.setattr(
-        "scanroom.app.scans.hidden_scans", lambda *_: select(Scan.id).where(Scan.id.in_(hidden))
-    )
+    monkeypatch.setattr("scanroom.app.scans.hidden_scans", lambda *_: set(hidden))
     for url in (
         *("/overview", "/overview/trends", "/worklist", "/worklist/slides.csv", "/cases"),
         *("/api/v1/slides", "/api/v1/cases"),

@@ -35,6 +35,7 @@ def test_search_filters_and_sorting(arrive, sign, found, session):
     assert found(sort="grade") == [ivanov, percent, held]
     assert found(sort="grade", order="asc") == [percent, ivanov, held]
     assert found(sort="grade", per_page=2) == [ivanov, percent]
+    assert [found(sort="grade", per_page=1, page=n) for n in (2, 3, 4)] == [[percent], [held], []]
     assert found(per_page=2, page=2) == [ivanov]
     yesterday = (utcnow() - timedelta(days=1)).date()
     assert (found(until=yesterday), len(found(since=yesterday))) == ([], 3)

@@ -26,18 +26,20 @@ class Scan(Base):
     __table_args__ = (
         Index(None, "state", "id"),
         Index(None, "scanner", "id"),
-        Index(None, "case_key", "id"),
         Index(None, "qc_verdict", "id"),
         Index(None, "signed_off", "needs_review", "id"),
-        Index(None, "grade_group", "id"),
-        Index(None, "tumour_percent", "id"),
+        # With the last two, a page deep in a sorted list is found without reading any row.
+        *(
+            Index(f"ix_scans_by_{column}", column, "id", "archived_at", "erased_at")
+            for column in ("name", "case_key", "grade_group", "tumour_percent")
+        ),
         {"sqlite_autoincrement": True},
     )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     content_id: Mapped[str | None] = mapped_column(unique=True)
     """None until the file is complete."""
-    name: Mapped[str] = mapped_column(index=True)
+    name: Mapped[str]
     path: Mapped[Path | None]
     """None while no file holds this content: it was removed, or a rescan replaced it."""
     size_bytes: Mapped[int] = mapped_column(BigInteger, default=0)

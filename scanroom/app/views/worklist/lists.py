@@ -64,14 +64,17 @@ def export(kind: str) -> Response:
 
 def _listing() -> dict[str, Any]:
     query = Query.parse(filled_arguments())
-    scans = worklist.page(db.session, query, visible())
+    scans, more = worklist.page_and_more(db.session, query, visible())
     counts = worklist.open_counts(db.session, visible())
     filtered = bool(query.model_fields_set - {"view", "page", "per_page", "sort", "order"})
-    counted_to = max(COUNTED_TO, query.page * query.per_page)
-    if query.page == 1 and len(scans) < query.per_page:
-        total = len(scans)
+    so_far = query.offset + len(scans)
+    counted_to = max(COUNTED_TO, so_far)
+    if not more and (scans or query.page == 1):
+        total = so_far
     elif query.view in counts and not filtered:
         total = counts[query.view]
+    elif more and so_far >= COUNTED_TO:
+        total = so_far + 1
     else:
         total = worklist.count(db.session, query, visible(), at_most=counted_to + 1)
     return {
