@@ -7,10 +7,11 @@ from statistics import median
 from typing import IO
 
 import numpy as np
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import ColumnElement, delete, select, true
 from sqlalchemy.orm import Session
 
 from scanroom.config.settings import Settings
+from scanroom.errors import ScanroomError
 from scanroom.learning.follow_up import FollowUp, Known, read_follow_up
 from scanroom.learning.masks import read_cells
 from scanroom.learning.outcomes import Patient
@@ -41,20 +42,30 @@ def upload(
     session: Session, examples: ExampleSet, file: IO[bytes], name: str, visible: ColumnElement[bool]
 ) -> FollowUp:
     """Replace the set's table. Its rows may name the slides that any round was applied to."""
-    applied = select(Measurement.scan_id).join(Round).where(Round.set_id == examples.id)
-    named = select(Scan.id, Scan.name, Scan.case_name).where(
-        Scan.id.in_(applied), ~REPLACED, visible
-    )
+    clear(session, examples, visible)
+    named = select(Scan.id, Scan.name, Scan.case_name).where(_is_measured(examples), ~REPLACED)
     table = read_follow_up(file, name, [Known(*row) for row in session.execute(named)])
-    clear(session, examples)
     examples.time_unit = table.unit
     session.add_all(FollowUpRow(set_id=examples.id, **vars(entry)) for entry in table.entries)
     return table
 
 
-def clear(session: Session, examples: ExampleSet) -> None:
+def clear(session: Session, examples: ExampleSet, visible: ColumnElement[bool] = true()) -> None:
+    """Only by someone who sees the whole cohort, since the rows of hidden slides would be lost.
+
+    The refusal does not depend on any file, so it cannot be used to find out which are hidden.
+    """
     locked(session, ExampleSet, examples.id)
+    if session.scalar(select(Scan.id).where(_is_measured(examples), ~visible).limit(1)):
+        raise ScanroomError(
+            "The follow-up table was not changed: a study in which you read hides some of this "
+            "cohort from you. Ask a colleague to change it, or wait until the study is closed."
+        )
     session.execute(delete(FollowUpRow).filter_by(set_id=examples.id))
+
+
+def _is_measured(examples: ExampleSet) -> ColumnElement[bool]:
+    return Scan.id.in_(select(Measurement.scan_id).join(Round).where(Round.set_id == examples.id))
 
 
 def table_rows(
