@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 import simplejpeg
 
+from scanroom.slides import jpeg2000
 from scanroom.slides.info import Pixels
 from scanroom.slides.source import DamagedTile
 
 _BAND_ROWS = 128
 _JPEG, _UNCOMPRESSED, _RGB, _SEPARATE = 7, 1, 2, 2
+_JPEG2000 = (33005, 34712)
+_MAX_SHRINK = 8
 _NO_COLOUR_TRANSFORM = b"\xff\xee\x00\x0eAdobe\x00\x64\x00\x00\x00\x00\x00"
 """Aperio stores RGB in JPEG and says so only in the TIFF tags. This segment tells the decoder."""
 
@@ -67,9 +70,11 @@ class Plane:
         index = row * self._columns + column
         if not self._lengths[index]:
             return None
+        shrink = min(shrink, _MAX_SHRINK)
         if self._scalable_jpeg:
-            shrink = min(shrink, 8)
             return self._decode_jpeg(self._bytes(index), shrink), shrink
+        if (small := self._reduced_jpeg2000(index, shrink)) is not None:
+            return small, shrink
         return self._segment(index), 1
 
     def _bytes(self, index: int) -> bytes:
@@ -105,6 +110,21 @@ class Plane:
         except (ValueError, KeyError) as error:
             raise DamagedTile from error
         return rgb
+
+    def _reduced_jpeg2000(self, index: int, shrink: int) -> Pixels | None:
+        page, size = self._page, (self.tile_width_px, self.tile_height_px)
+        colour = page.photometric == _RGB and page.samplesperpixel == 3 and self._parts == 1
+        if shrink == 1 or page.compression not in _JPEG2000 or not colour:
+            return None
+        import imagecodecs
+
+        if not (stream := jpeg2000.reduced(self._bytes(index), shrink.bit_length() - 1, *size)):
+            return None
+        try:
+            rgb = imagecodecs.jpeg2k_decode(stream)
+        except (ValueError, RuntimeError) as error:
+            raise DamagedTile from error
+        return rgb if rgb.shape[2:] == (3,) and rgb.dtype == page.dtype else None
 
     def _segment(self, index: int) -> Pixels:
         parts = []
