@@ -33,6 +33,10 @@ def run_batch(
     as_json: bool,
 ) -> None:
     """Print each outcome as it comes. Exits with 1 if any slide was held or failed."""
+    from scanroom.slides.apart import Apart
+
+    if len(requests) > 1:  # Alone, a slide's crash costs no other, and a process takes 0.4 s.
+        batch.apart = Apart()
     try:
         for number, request in enumerate(requests, 1):
             with progress_bar(f"{number}/{len(requests)} {request.title}") as progress:
@@ -42,6 +46,8 @@ def run_batch(
             elif not as_json:
                 print(describe(outcome), flush=True)
     finally:
+        if batch.apart:
+            batch.apart.stop()
         batch.write_summary()
     if as_json:
         print_json([outcome.summary() for outcome in batch.outcomes])

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -18,12 +19,14 @@ from scanroom.pipeline.stages import REGIONS, REPORT, RESULT, run_stages
 from scanroom.report.slide import PLAIN_THUMBNAIL, THUMBNAIL
 from scanroom.sheets import csv_bytes
 from scanroom.slides import check_complete
+from scanroom.slides.apart import Apart, ProcessLost
 
 SUMMARY = "summary.csv"
 HEATMAPS = "heatmaps"
 _NAME_BYTES = 240
 
 Word = TypeVar("Word", Specimen, RuleSet)
+Result = dict[str, Any]
 
 
 def process(
@@ -69,7 +72,7 @@ class Outcome:
     state: State
     reason: str | None
     folder: Path | None = None
-    result: dict[str, Any] | None = None
+    result: Result | None = None
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -113,19 +116,31 @@ class Batch:
         out.mkdir(parents=True, exist_ok=True)
         self.out = out
         self.outcomes: list[Outcome] = []
+        self.apart: Apart | None = None
+        """Where the slides are opened, if not in this process."""
         self._taken = {SUMMARY}
 
-    def run(
-        self, request: Request, progress: Progress = lambda _: None
-    ) -> tuple[Path, dict[str, Any]]:
+    def run(self, request: Request, progress: Progress = lambda _: None) -> tuple[Path, Result]:
         """The slide's folder and its result. The folder appears only once all is written."""
-        require_whole(request.path)
         with TemporaryDirectory(prefix=".scanroom-", dir=self.out) as scratch:
             work = Path(scratch)
-            result = run_stages(request, work, progress)
+            result = self.call(_graded, request, work, progress)
             folder = self.folder_for(request.path.name, result["slide"]["content_id"])
             _keep(work, folder)
         return folder, result
+
+    def call(
+        self, stages: Callable[..., Result], request: Request, work: Path | None, progress: Progress
+    ) -> Result:
+        if self.apart is None:
+            return stages(request, work, progress)
+        try:
+            return self.apart.call(stages, request, work, progress=progress)
+        except ProcessLost:
+            raise ScanroomError(
+                f"{request.title}: it crashed the decoder, or used up the memory. Export it again "
+                "from the scanner's software."
+            ) from None
 
     def attempt(self, request: Request, progress: Progress) -> Outcome:
         """As `run`, but whatever goes wrong is this slide's outcome and holds up no other."""
@@ -155,6 +170,11 @@ class Batch:
         folder = next(f for f in untaken if not f.exists() or _content_id_in(f) == content_id)
         self._taken.add(folder.name.casefold())
         return folder
+
+
+def _graded(request: Request, work: Path, progress: Progress) -> Result:
+    require_whole(request.path)
+    return run_stages(request, work, progress)
 
 
 def require_whole(path: Path) -> None:

@@ -33,7 +33,7 @@ def run_qc(request: Request, out: Path, progress: Progress = _unwatched) -> None
     started = time.perf_counter()
     with request.open() as slide:
         assess(slide, request.qc_profile, progress).save(out)
-    _write(out / _QC_STAGE, {"seconds": _since(started)})
+    write_json(out / _QC_STAGE, {"seconds": _since(started)})
 
 
 def run_grade(request: Request, qc_dir: Path, out: Path, progress: Progress = _unwatched) -> None:
@@ -51,7 +51,7 @@ def run_grade(request: Request, qc_dir: Path, out: Path, progress: Progress = _u
             stage["model"] = load_model(request.model, request.device, request.threads).provenance()
             write_regions(out / REGIONS, graded.regions, slide.info)
             write_grade_overlays(out, graded)
-    _write(out / _GRADE_STAGE, {**stage, "seconds": _since(started)})
+    write_json(out / _GRADE_STAGE, {**stage, "seconds": _since(started)})
 
 
 def grade(request: Request, slide: Slide, qc: QcResult, progress: Progress) -> SlideGrade:
@@ -108,7 +108,7 @@ def run_report(request: Request, qc_dir: Path, grade_dir: Path, out: Path) -> di
     }
     (out / REPORT).write_bytes(slide_pdf(result, out))
     shutil.copyfile(grade_dir / REGIONS, out / REGIONS)
-    _write(out / RESULT, result)
+    write_json(out / RESULT, result)
     return result
 
 
@@ -126,7 +126,7 @@ def _since(started: float) -> float:
     return round(time.perf_counter() - started, 3)
 
 
-def _write(path: Path, document: dict[str, Any]) -> None:
+def write_json(path: Path, document: dict[str, Any]) -> None:
     text = json.dumps(document, indent=2, ensure_ascii=False, allow_nan=False)
     path.write_text(text + "\n", encoding="utf-8", errors="replace")
 

@@ -1,6 +1,8 @@
 import csv
 import json
 import os
+import subprocess
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -51,15 +53,37 @@ def test_bad_slides_get_a_state_and_a_reason_and_hold_up_nothing(tmp_path, proce
     assert written >= {"result.json", "report.pdf", "regions.geojson"}
 
 
-def test_an_unforeseen_error_fails_one_slide_only(tmp_path, process, monkeypatch):
-    from scanroom.pipeline import stages
+FAULTY_READER = """
+import os, resource, signal
+from scanroom.slides import Slide
 
-    def assess(opened, *rest, real=stages.assess):
-        return 1 / 0 if opened.info.name == "a.tiff" else real(opened, *rest)
+def read(slide, *place, sound=Slide.read):
+    if slide.info.name == "crashes.tiff":
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        os.kill(os.getpid(), signal.SIGSEGV)
+    return 1 / 0 if slide.info.name == "raises.tiff" else sound(slide, *place)
 
-    monkeypatch.setattr(stages, "assess", assess)
-    done = process(slide(tmp_path / "a.tiff"), slide(tmp_path / "b.tiff"), "--json")
-    assert [one["state"] for one in json.loads(done.stdout)] == ["failed", "done"]
+Slide.read = read
+"""
+
+
+def test_a_crash_or_an_unforeseen_error_fails_one_slide_only(tmp_path, always):
+    (tmp_path / "sitecustomize.py").write_text(FAULTY_READER)
+    slides = [slide(tmp_path / f"{name}.tiff") for name in ("crashes", "raises", "sound")]
+    options = "--out", tmp_path / "out", "--model", always("G4")
+    done = subprocess.run(
+        [sys.executable, "-m", "scanroom", "process", *slides, *options],
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    rows = summary(tmp_path / "out")
+    assert done.returncode == 1
+    assert [row["state"] for row in rows] == ["failed", "failed", "done"]
+    assert rows[0]["reason"].startswith("crashes.tiff: it crashed the decoder")
+    assert rows[1]["reason"].startswith("raises.tiff: ZeroDivisionError")
+    assert len(done.stderr.splitlines()) == 2
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"summary.csv", "sound.tiff"}
 
 
 def test_two_slides_of_one_name_keep_their_own_results_in_one_run_or_two(tmp_path, process):
