@@ -19,6 +19,7 @@ from scanroom.errors import ScanroomError
 from scanroom.grading.migration import Floats, Pixels
 from scanroom.grading.onnx_graph import OnnxGraph
 from scanroom.training.fold import fold_first_convolution
+from scanroom.training.trim import trim_context
 
 Layer = Any
 Ranges = Mapping[str, tuple[float, float]]
@@ -113,7 +114,12 @@ class _Graph(OnnxGraph):
             if first.pads != (0, 0) and not (kind == "MaxPooling2D" and first.rectified):
                 first = self._padded(first, first.pads)
             value, window = _slide_window(first, layer.pool_size[0], layer)
-            name = self.add(kind.removesuffix("ing2D"), first.name, **window)
+            if layer.name == "cell_texture":  # ONNX Runtime's int8 pooling is far slower.
+                depth, size = layer.input.shape[-1], layer.pool_size[0]
+                mean = np.full((depth, 1, size, size), size**-2, np.float32)
+                name = self._conv(first.name, mean, np.zeros(depth, "f4"), group=depth, **window)
+            else:
+                name = self.add(kind.removesuffix("ing2D"), first.name, **window)
             return replace(value, name=name), layer
         if kind == "BatchNormalization":
             ones = np.ones((layer.input.shape[-1], 1, 1, 1), np.float32)
@@ -218,7 +224,8 @@ def _activation_ranges(graph: _Graph, images: Iterable[Pixels]) -> Ranges:
 def export_int8(network: Any, images: Iterable[Pixels], path: Path) -> int:
     """`images` set the range of each activation. Returns the context that a cell needs, in px."""
     graph = _Graph(network, _activation_ranges(_Graph(network), images))
-    onnx.save(fold_first_convolution(graph.model(_OUTPUTS)), path)
     cell = graph.outputs[0].step_px
     reach = max(max(each.reach_px[0], each.reach_px[1] - cell + 1) for each in graph.outputs)
-    return cell * -(-reach // cell)
+    margin = -(-reach // cell)
+    onnx.save(trim_context(fold_first_convolution(graph.model(_OUTPUTS)), margin), path)
+    return cell * margin

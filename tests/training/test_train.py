@@ -61,7 +61,7 @@ def trained(table, tmp_path_factory):
     out, seen = tmp_path_factory.mktemp("trained") / "model", []
 
     def interrupt(done):
-        if done > 0.75:
+        if done > 0.63:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -145,10 +145,13 @@ def test_the_int8_graph_follows_keras_and_sees_no_further_than_its_context(archi
     network, _ = with_features(network, images)
     context_px = export_int8(network, images, tmp_path / "model.onnx")
     run = onnx_network(tmp_path / "model.onnx")
-    exact = keras.ops.convert_to_numpy(network(images)["logits"])
-    assert np.abs(run(images)[0] - exact).mean() < 0.1 * np.abs(exact).mean()
+    margin = context_px // 16
 
-    strip = rng.integers(0, 256, (1, 32, 2 * context_px + 80, 3), np.uint8)
-    middle = context_px // 16
-    for whole, cut in zip(run(strip), run(strip[:, :, 32:-32]), strict=True):
-        assert whole[:, :, middle + 2] == pytest.approx(cut[:, :, middle], abs=1e-6)
+    def inner(cells):
+        return keras.ops.convert_to_numpy(cells)[:, margin:-margin, margin:-margin]
+
+    block = rng.integers(0, 256, (1, 2 * context_px + 16, 2 * context_px + 80, 3), np.uint8)
+    exact, wholes = inner(network(block)["logits"]), run(block)
+    assert np.abs(inner(wholes[0]) - exact).mean() < 0.1 * np.abs(exact).mean()
+    for whole, cut in zip(wholes, run(block[:, :, 32:-32]), strict=True):
+        assert inner(whole)[:, :, 2:3] == pytest.approx(inner(cut), abs=1e-6)
