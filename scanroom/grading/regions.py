@@ -11,7 +11,7 @@ import shapely
 from numpy.typing import NDArray
 
 from scanroom.grading.classes import TissueClass
-from scanroom.grading.grid import coverage
+from scanroom.grading.grid import coverage, measured_components
 from scanroom.grading.rules import LabelledArea
 from scanroom.grading.vote import BoxMap
 from scanroom.slides import Mask
@@ -80,10 +80,9 @@ def _absorb_specks(codes: NDArray[np.uint8], labels: list[TissueClass], speck_px
     """
     specks = []
     for label in labels:
-        where = (codes == label).view(np.uint8)
-        _, numbered, stats, _ = cv2.connectedComponentsWithStats(where, connectivity=4)
-        for number in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] < speck_px) + 1:
-            x, y, width, height, _ = stats[number]
+        numbered, measures = measured_components(codes == label, connectivity=4)
+        for number in np.flatnonzero(measures[:, -1] < speck_px) + 1:
+            x, y, width, height, _ = measures[number - 1]
             near = np.s_[max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
             specks.append((near, numbered[near] == number))
     for near, speck in specks:

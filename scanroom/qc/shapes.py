@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from scanroom.grading.grid import measured_components
 from scanroom.slides import Pixels
 
 Where = NDArray[np.bool_]
@@ -56,9 +57,8 @@ class Pieces:
     """The connected pieces of a map. Each array has one entry per piece."""
 
     def __init__(self, where: Where, um_per_px: float) -> None:
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(where.view(np.uint8))
-        self._labels: Pixels = labels
-        left, top, width, height, count = stats[1:].T.astype(np.float64)
+        self._labels, measures = measured_components(where)
+        left, top, width, height, count = measures.T.astype(np.float64)
         self.box_um = np.stack([left, top, width, height], axis=1) * um_per_px
         self.area_um2 = count * um_per_px**2
         self.length_um = np.hypot(width, height) * um_per_px
