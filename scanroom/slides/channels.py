@@ -29,14 +29,16 @@ def shown_channels(names: Sequence[str], count: int) -> list[int]:
     return [nuclear, *(i for i in range(count) if i != nuclear)][: 1 + len(_MARKER_COLOURS)]
 
 
-def colour_rendering(dtype: np.dtype[np.generic], sample: Callable[[], Pixels]) -> Rendering:
-    """For red, green and blue, with or without alpha."""
+def colour_rendering(
+    dtype: np.dtype[np.generic], sample: Callable[[], Pixels], has_alpha: bool = False
+) -> Rendering:
+    """For red, green and blue. A fourth sample that is not alpha would hide tissue if taken so."""
     gain = 1.0 if dtype == np.uint8 else 255 / _ceiling(sample()[..., :3])
 
     def to_rgb(samples: Pixels) -> Pixels:
         if samples.dtype != np.uint8:
             samples = cv2.convertScaleAbs(samples.astype(np.float32), alpha=gain)
-        return flatten(samples[..., :4]) if samples.shape[2] > 3 else samples
+        return flatten(samples[..., :4]) if has_alpha else samples[..., :3]
 
     return Rendering(to_rgb, fluorescence=False)
 

@@ -107,6 +107,6 @@ def _pixel_size(
     if fallback is not None:
         return fallback, "fallback"
     raise SlideHeld(
-        f"{name}: {cause}. Give it in µm per pixel: with --mpp, on the slide's page, or as the "
-        "folder's fallback_mpp."
+        f"{name}: {cause}. Give it in µm per pixel: with --mpp or --fallback-mpp, on the slide's "
+        "page, or as the folder's fallback_mpp."
     )

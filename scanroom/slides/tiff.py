@@ -145,7 +145,8 @@ class TiffSource(Source):
 
     def _choose_rendering(self, path: Path, page: Any, names: tuple[str, ...]) -> Rendering:
         if page.photometric in (_PHOTOMETRIC.RGB, _PHOTOMETRIC.YCBCR):
-            return colour_rendering(page.dtype, self._sample)
+            has_alpha = page.samplesperpixel > 3 and any(page.extrasamples[:1])
+            return colour_rendering(page.dtype, self._sample, has_alpha)
         if page.photometric == _PHOTOMETRIC.PALETTE and len(self._planes[0]) == 1:
             palette = (page.colormap.T >> 8).astype(np.uint8)
             return Rendering(lambda indices: palette[indices[..., 0]], fluorescence=False)

@@ -70,9 +70,12 @@ class Plane:
         index = row * self._columns + column
         if not self._lengths[index]:
             return None
-        shrink = min(shrink, _MAX_SHRINK)
         if self._scalable_jpeg:
+            shrink = min(shrink, _MAX_SHRINK)
             return self._decode_jpeg(self._bytes(index), shrink), shrink
+        # A wavelet's coarse pixel lies on the first of those it stands for, not in their middle.
+        # Leaving the last halving to the caller keeps that shift within a quarter of a pixel.
+        shrink = min(shrink, max(2, shrink // 2), _MAX_SHRINK)
         if (small := self._reduced_jpeg2000(index, shrink)) is not None:
             return small, shrink
         return self._segment(index), 1

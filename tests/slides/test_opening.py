@@ -163,6 +163,12 @@ def test_transparent_pixels_are_white(tmp_path, suffix):
     assert whole(tmp_path / f"a{suffix}", mpp=1)[1].min() == 255
 
 
+def test_a_fourth_sample_that_is_not_alpha_hides_nothing(tmp_path, drawn_tissue):
+    padded = np.pad(drawn_tissue[:99, :99], ((0, 0), (0, 0), (0, 1)))
+    tifffile.imwrite(tmp_path / "a.tif", padded, photometric="rgb", extrasamples=["unspecified"])
+    assert np.array_equal(whole(tmp_path / "a.tif", mpp=1)[1], drawn_tissue[:99, :99])
+
+
 def test_tiles_that_were_never_scanned_are_white_and_not_damaged(tmp_path):
     tiles = iter([np.full((64, 64, 3), 80, np.uint8), None])
     options = {"shape": (64, 128, 3), "dtype": "uint8", "tile": (64, 64), "compression": "jpeg"}
