@@ -74,6 +74,7 @@ def _files_under(folder: Path) -> list[Path]:
     found = Tree(folder, set()).walk(had_files=False)
     if found.fault:
         raise ScanroomError(f"{folder}: {found.fault}")
-    if files := [path for path in map(Path, sorted(found.appeared)) if not is_output(path)]:
-        return files
+    if files := [path for path in map(Path, found.appeared) if not is_output(path)]:
+        # A folder's own slides come first, and so keep their plain names in the results.
+        return sorted(files, key=lambda path: (path.parent, path.name))
     raise ScanroomError(f"{folder}: there is no slide in this folder. Check the path.")

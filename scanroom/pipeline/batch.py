@@ -113,7 +113,12 @@ class Batch:
     def __init__(self, out: Path) -> None:
         if out.exists() and not out.is_dir():
             raise ScanroomError(f"{out}: it is a file. Name a folder for the results.")
-        out.mkdir(parents=True, exist_ok=True)
+        try:
+            out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ScanroomError(
+                f"{out}: the folder cannot be made ({error.strerror}). Name another."
+            ) from None
         self.out = out
         self.outcomes: list[Outcome] = []
         self.apart: Apart | None = None

@@ -122,4 +122,6 @@ def test_a_wrong_model_or_an_empty_folder_stops_before_any_work(tmp_path, proces
         process(tmp_path / "empty")
     with pytest.raises(ScanroomError, match="no such model folder"):
         process("a.tiff", "--model", "nonesuch")
+    with pytest.raises(ScanroomError, match="not a QC profile"):
+        process("a.tiff", "--qc-profile", "nonesuch")
     assert not (tmp_path / "out").exists()

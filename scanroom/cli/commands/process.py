@@ -48,10 +48,12 @@ def process(
     from scanroom.grading.bundle import load_bundle
     from scanroom.pipeline import Request
     from scanroom.pipeline.batch import Batch
+    from scanroom.qc.profiles import profile_named
 
     settings = load_settings(rule_set=rule_set, qc_profile=qc_profile, device=device)
     folder = model_folder(model, data, specimen)
     load_bundle(folder)
+    profile_named(settings.qc_profile)
     requests = [
         Request(
             path,

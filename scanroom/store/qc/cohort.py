@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from scanroom.store.queries import distinct
 from scanroom.store.tables.qc import QcFigures
 from scanroom.store.tables.scans import Scan
 
@@ -134,15 +135,11 @@ def cohorts(session: Session, visible: ColumnElement[bool]) -> list[Cohort]:
         .order_by(QcFigures.scan_id.desc())
         .limit(WINDOW)
     )
-    found = []
-    # Stepping from name to name reads a few index entries; DISTINCT would read them all.
-    first = select(func.min(QcFigures.scanner))
-    scanner = session.scalar(first)
-    while scanner is not None:
-        if slides := session.execute(newest.where(QcFigures.scanner == scanner)).all():
-            found.append(Cohort(scanner, slides))
-        scanner = session.scalar(first.where(QcFigures.scanner > scanner))
-    return found
+    return [
+        Cohort(scanner, slides)
+        for scanner in distinct(session, QcFigures.scanner)
+        if (slides := session.execute(newest.where(QcFigures.scanner == scanner)).all())
+    ]
 
 
 def colour_drift(session: Session, visible: ColumnElement[bool]) -> dict[str, Drift]:
