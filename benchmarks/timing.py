@@ -1,11 +1,13 @@
 """Time a call, or a whole process from its start to its exit."""
 
+import compileall
 import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 # Linux counts the memory of the process that forks towards its child's peak, so a small one forks.
@@ -42,7 +44,14 @@ def timed(*command):
 
 def scanroom(*words):
     """As `timed`, for a `scanroom` command."""
+    _compile()
     return timed(sys.executable, "-m", "scanroom", *words)
+
+
+@cache
+def _compile():
+    """As pip does when it installs. With PYTHONDONTWRITEBYTECODE, every run would compile anew."""
+    compileall.compile_dir(Path(__file__).parents[1] / "scanroom", quiet=2)
 
 
 def timed_process(slide, *options, repeats=1):
