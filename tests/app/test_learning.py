@@ -130,16 +130,19 @@ def test_a_failed_job_says_why_and_can_be_tried_again(course, client_as, setting
     assert "Try the failed ones again" not in page
 
 
-def test_a_blinded_user_meets_no_trace_of_a_hidden_slide(course, settings, database, monkeypatch):
+def test_a_blinded_user_meets_no_trace_of_a_hidden_slide(
+    course, client_as, settings, database, session, monkeypatch
+):
     from scanroom.app import scans
 
     trained = course.teach()
     course.teacher.post(f"{course.url}/rounds/1/apply", data={"all": ""})
     run_jobs(settings, database)
-    course.teacher.get("/learning")
-    monkeypatch.setattr(
-        scans, "hidden_scans", lambda *_: select(Scan.id).filter_by(id=course.training)
-    )
+    opinion = {str(session.scalar(select(Example.id))): "1"}
+    client_as("pathologist").post(f"{course.url}/review", data=opinion)
+    totals = {"/learning": '"num">24<', f"{course.url}/review": "of 1 reviewed"}
+    assert all(total in course.teacher.get(url).text for url, total in totals.items())
+    monkeypatch.setattr(scans, "hidden_scans", lambda *_: {course.training})
     slide = f"/learning/data-sets/1/slides/{course.training}"
     for url in ("", "/review", "/results", "/rounds/1/apply", "/rounds/1/percentages.csv"):
         answer = course.teacher.get(course.url + url)
@@ -147,6 +150,9 @@ def test_a_blinded_user_meets_no_trace_of_a_hidden_slide(course, settings, datab
     assert "s1.tiff" not in course.teacher.get("/learning/data-sets/1").text
     assert course.teacher.post(f"{course.url}/questions", json={}).json == {"questions": []}
     assert course.teacher.get(f"{slide}/rounds/{trained['id']}/classes.png").status_code == 404
+    assert not any(total in course.teacher.get(url).text for url, total in totals.items())
+    state = course.teacher.post(f"{course.url}/slides/{course.validation}/turns").json["state"]
+    assert (state["counts"], state["bySlide"]) == ([0, 0], {})
 
 
 class TestOnEachDatabase:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, delete, func, insert, select, true, update
 from sqlalchemy.orm import Session
 
 from scanroom.annotations import Region
@@ -63,21 +63,25 @@ def rename(session: Session, examples: ExampleSet, name: str, classes: Sequence[
     examples.name, examples.classes = checked_name(name), checked_classes(classes)
 
 
-def overview(session: Session, data_set: DataSet | None = None) -> list[tuple[ExampleSet, int]]:
+def overview(
+    session: Session, data_set: DataSet | None, visible: ColumnElement[bool]
+) -> list[tuple[ExampleSet, int]]:
     """The sets of one data set or of all, newest first, each with its number of labels."""
-    labels = select(func.count()).where(Example.set_id == ExampleSet.id).scalar_subquery()
-    query = select(ExampleSet, labels).order_by(ExampleSet.id.desc())
+    labels = _counts(session, Example.set_id, visible)
+    query = select(ExampleSet).order_by(ExampleSet.id.desc())
     own = query.where(ExampleSet.data_set_id == data_set.id) if data_set else query
-    return [(examples, count) for examples, count in session.execute(own)]
+    return [(examples, labels.get(examples.id, 0)) for examples in session.scalars(own)]
 
 
-def class_counts(session: Session, examples: ExampleSet) -> list[int]:
-    counts = _counts(session, examples, Example.label)
+def class_counts(session: Session, examples: ExampleSet, visible: ColumnElement[bool]) -> list[int]:
+    counts = _counts(session, Example.label, Example.set_id == examples.id, visible)
     return [counts.get(label, 0) for label in range(len(examples.classes))]
 
 
-def slide_counts(session: Session, examples: ExampleSet) -> dict[int, int]:
-    return _counts(session, examples, Example.slide_id)
+def slide_counts(
+    session: Session, examples: ExampleSet, visible: ColumnElement[bool]
+) -> dict[int, int]:
+    return _counts(session, Example.slide_id, Example.set_id == examples.id, visible)
 
 
 def on_slide(session: Session, examples: ExampleSet, slide: DataSlide) -> list[dict[str, Any]]:
@@ -125,7 +129,7 @@ def give_labels(
         else:
             relabel(session, example, label, author)
     if added:
-        if sum(class_counts(session, examples)) + len(added) > MAX_EXAMPLES:
+        if sum(class_counts(session, examples, true())) + len(added) > MAX_EXAMPLES:
             raise ScanroomError(f"A set holds {MAX_EXAMPLES:,} labels at most. Remove some.")
         shared = {"set_id": examples.id, "slide_id": slide.id, "author_id": author.id}
         session.execute(insert(Example), [shared | row for row in added])
@@ -206,9 +210,9 @@ def _on(examples: ExampleSet, slide: DataSlide) -> tuple[ColumnElement[bool], ..
     return Example.set_id == examples.id, Example.slide_id == slide.id
 
 
-def _counts(session: Session, examples: ExampleSet, column: Any) -> dict[int, int]:
-    query = select(column, func.count()).where(Example.set_id == examples.id).group_by(column)
-    return dict(session.execute(query).all())
+def _counts(session: Session, column: Any, *conditions: ColumnElement[bool]) -> dict[int, int]:
+    query = select(column, func.count()).select_from(Example).join(DataSlide).join(Scan)
+    return dict(session.execute(query.where(*conditions).group_by(column)).all())
 
 
 def _drawn(cell: int, label: int | None, outline: bytes) -> dict[str, Any]:

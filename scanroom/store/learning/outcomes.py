@@ -7,7 +7,7 @@ from statistics import median
 from typing import IO
 
 import numpy as np
-from sqlalchemy import ColumnElement, delete, select, true
+from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session
 
 from scanroom.config.settings import Settings
@@ -50,7 +50,7 @@ def upload(
     return table
 
 
-def clear(session: Session, examples: ExampleSet, visible: ColumnElement[bool] = true()) -> None:
+def clear(session: Session, examples: ExampleSet, visible: ColumnElement[bool]) -> None:
     """Only by someone who sees the whole cohort, since the rows of hidden slides would be lost.
 
     The refusal does not depend on any file, so it cannot be used to find out which are hidden.
@@ -94,7 +94,7 @@ def cohort(
     if not by_row:
         drawn = _against_annotations(session, settings, trained, label, measured)
         pairs, used = list(drawn.values()), used | set(drawn)
-    labelled = slide_counts(session, trained.example_set)
+    labelled = slide_counts(session, trained.example_set, visible)
     slides = data_sets.prepared_slides(session, trained.example_set, visible)
     return Cohort(
         [Patient(_pooled(own, label), time, event) for (_, time, event), own in by_patient.items()],

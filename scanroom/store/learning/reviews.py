@@ -105,10 +105,13 @@ def record(
             session.merge(Opinion(example_id=example.id, reviewer_id=user.id, label=label))
 
 
-def agreements(session: Session, examples: ExampleSet) -> list[Agreement]:
+def agreements(
+    session: Session, examples: ExampleSet, visible: ColumnElement[bool]
+) -> list[Agreement]:
     pairs = defaultdict(list)
     query = select(User, Example.label, Opinion.label).select_from(Opinion).join(Example)
-    query = query.join(User, Opinion.reviewer_id == User.id).where(Example.set_id == examples.id)
+    query = query.join(DataSlide).join(Scan).join(User, Opinion.reviewer_id == User.id)
+    query = query.where(Example.set_id == examples.id, visible)
     for reviewer, label, opinion in session.execute(query.order_by(User.name)):
         pairs[reviewer].append((label, opinion))
     return [

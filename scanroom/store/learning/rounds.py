@@ -52,11 +52,14 @@ def stacked(features: Iterable[bytes]) -> Features:
     return np.frombuffer(b"".join(features), np.int8).reshape(-1, DIMENSIONS)
 
 
-def retrain(session: Session, examples: ExampleSet) -> Round:
-    """Start afresh from all the labels. The same labels give the same round."""
+def retrain(session: Session, examples: ExampleSet, visible: ColumnElement[bool]) -> Round:
+    """Start afresh from all the labels, whoever asks. The same labels give the same round.
+
+    Only the refusal goes by the visible ones, since it gives counts.
+    """
     if examples.validation:
         raise ScanroomError("A validation set is never trained on. Open a training set.")
-    counts = zip(examples.classes, class_counts(session, examples), strict=True)
+    counts = zip(examples.classes, class_counts(session, examples, visible), strict=True)
     if lacking := [
         f"{PRIMING - count} more of {name}" for name, count in counts if count < PRIMING
     ]:
@@ -126,7 +129,7 @@ def validate(
     positions = {class_key(name): label for label, name in enumerate(examples.classes)}
     classifiers = [Classifier(trained.weights) for trained in rounds_of(session, examples)]
     found = []
-    for other, _ in overview(session, examples.data_set):
+    for other, _ in overview(session, examples.data_set, visible):
         keys = [class_key(name) for name in other.classes]
         if not other.validation or not set(keys) <= set(positions):
             continue

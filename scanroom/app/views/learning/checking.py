@@ -27,7 +27,7 @@ def review(set_id: int) -> str:
         showing=showing,
         page=page,
         has_next=page * reviews.PAGE_SIZE < total,
-        agreements=reviews.agreements(db.session, shown),
+        agreements=reviews.agreements(db.session, shown, visible()),
     )
 
 

@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import Role
 from scanroom.app.context import audit, db, me
+from scanroom.app.left_out import flash_left_out
 from scanroom.app.scans import visible
 from scanroom.errors import ScanroomError
 from scanroom.learning.classes import COLOURS, MAX_CLASSES, MAX_NAME_LENGTH
@@ -23,8 +24,6 @@ blueprint = Blueprint("learning", __name__, url_prefix="/learning")
 
 DATA_SET = "/data-sets/<int:data_set_id>"
 SET = "/sets/<int:set_id>"
-
-_NAMED_IN_A_MESSAGE = 3
 
 
 @blueprint.context_processor
@@ -97,11 +96,7 @@ def chosen_scans() -> Sequence[Scan]:
 
 def report_choice(scans: Sequence[Scan], refused: Mapping[Scan, str]) -> str:
     """Flashes what was left out, and gives the sentence for the rest."""
-    if refused:
-        reasons = [f"{scan.name[:80]}: {why}." for scan, why in refused.items()]
-        more = len(reasons) - _NAMED_IN_A_MESSAGE
-        tail = f" And {more:,} more." if more > 0 else ""
-        flash(f"Left out. {' '.join(reasons[:_NAMED_IN_A_MESSAGE])}{tail}", "warning")
+    flash_left_out(refused)
     queued = len(scans) - len(refused)
     return f"{counted(queued, 'slide')} queued." if queued else ""
 

@@ -140,7 +140,7 @@ def delete_set(set_id: int) -> ResponseReturnValue:
 
 
 def _sets(of: DataSet | None) -> list[tuple[ExampleSet, int, object]]:
-    listed = examples.overview(db.session, of)
+    listed = examples.overview(db.session, of, visible())
     return [(each, labels, rounds.latest(db.session, each)) for each, labels in listed]
 
 

@@ -121,7 +121,7 @@ def outcomes_page(set_id: int) -> str:
 def upload_follow_up(set_id: int) -> ResponseReturnValue:
     shown = get_training_set(set_id)
     if "remove" in request.form:
-        outcomes.clear(db.session, shown)
+        outcomes.clear(db.session, shown, visible())
         return done(
             "follow_up", f"set {set_id}", "The table was removed.", ".outcomes", set_id=set_id
         )

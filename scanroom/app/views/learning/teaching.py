@@ -119,7 +119,7 @@ def turn(set_id: int, scan_id: int) -> ResponseReturnValue:
 @allow(Role.PATHOLOGIST)
 def retrain(set_id: int) -> ResponseReturnValue:
     chosen = get(ExampleSet, set_id)
-    trained = rounds.retrain(db.session, chosen)
+    trained = rounds.retrain(db.session, chosen, visible())
     audit("learning.retrain", detail=f"set {set_id}, round {trained.number}")
     db.session.commit()
     return {"state": _state(chosen)}
@@ -168,8 +168,8 @@ def _give(chosen: ExampleSet, slide: DataSlide, given: dict[int, int | None]) ->
 def _state(chosen: ExampleSet) -> dict[str, Any]:
     trained = rounds.latest(db.session, chosen)
     return {
-        "counts": examples.class_counts(db.session, chosen),
-        "bySlide": examples.slide_counts(db.session, chosen),
+        "counts": examples.class_counts(db.session, chosen, visible()),
+        "bySlide": examples.slide_counts(db.session, chosen, visible()),
         "unturned": [list(row) for row in examples.unturned(db.session, chosen, visible())],
         "round": trained and {"id": trained.id, "number": trained.number, "labels": trained.labels},
     }
