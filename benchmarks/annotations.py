@@ -10,15 +10,16 @@ import argparse
 import json
 import shutil
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
+from urllib.request import Request, urlopen
 
 import numpy as np
 import shapely
 from playwright.sync_api import sync_playwright
 
 from benchmarks.instance import Instance
+from benchmarks.timing import seconds
 from scanroom.annotations import Format, Region, dump_annotations
 from scanroom.slides import content_id
 from scanroom.slides.synthetic import draw_slide, write_pyramid
@@ -29,6 +30,7 @@ from scanroom.store.tables.scans import Scan
 WIDTH_PX, HEIGHT_PX, VERTICES = 8192, 4096, 48
 LABELS = ["Normal", "Gleason 3", "Gleason 4", "Gleason 5"]
 FLAGS = ["--disable-gpu"]
+AS_FILE = {"Content-Type": "application/octet-stream"}
 STEPS = 90
 ZOOMS = {"whole": 1, "low": 3, "high": 10}
 """Times the magnification that fits the slide."""
@@ -86,10 +88,10 @@ def prepare(instance, folder):
     return [{"Authorization": f"Bearer {secret}"} for secret in secrets]
 
 
-def seconds(act):
-    start = time.perf_counter()
-    act()
-    return time.perf_counter() - start
+def call(url, headers, data=None):
+    """Not through Playwright, which would add seconds of its own to a large body."""
+    with urlopen(Request(url, data, headers)) as answer:
+        answer.read()
 
 
 def processor_s(browser):
@@ -104,7 +106,7 @@ def visit(browser, url, headers, relabel):
     page = context.new_page()
     page.goto(url, wait_until="commit")
     figures = {"open_s": page.evaluate(OPENED)}
-    page.wait_for_selector("#score-panel[aria-busy=false]")
+    page.wait_for_selector("#score-panel[aria-busy=false]", timeout=300_000)
     for name, zoom in ZOOMS.items():
         page.evaluate(ZOOM, zoom)
         before_s = processor_s(browser)
@@ -125,15 +127,13 @@ def measure(count, runs):
         none, many = prepare(instance, Path(name))
         instance.launch("web")
         url = f"{instance.address}/slides/1/annotations"
+        data = dump_annotations(list(glands(count)), Format.QUPATH)
+        call(f"{url}/layers", many)
+        calls = {
+            "import_s": seconds(lambda: call(f"{url}/import", many | AS_FILE, data)),
+            "score_s": seconds(lambda: call(f"{url}/score", many), runs),
+        }
         with sync_playwright() as playwright:
-            api = playwright.request.new_context(extra_http_headers=many)
-            data = dump_annotations(list(glands(count)), Format.QUPATH)
-            calls = {
-                "import_s": seconds(
-                    lambda: api.post(f"{url}/import", data=data, fail_on_status_code=True)
-                ),
-                "score_s": seconds(lambda: api.get(f"{url}/score", fail_on_status_code=True)),
-            }
             browser = playwright.chromium.launch(
                 executable_path=shutil.which("chromium"), args=FLAGS
             )

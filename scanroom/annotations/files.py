@@ -1,12 +1,13 @@
 """Reads and writes annotation files. The two XML formats are told apart by content."""
 
+import io
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import ParseError, fromstring
 
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import fromstring
+from defusedxml.ElementTree import iterparse
 
 from scanroom.annotations import asap, imagescope, qupath
 from scanroom.annotations.qupath import Origin
@@ -63,7 +64,7 @@ def parse_annotations(data: bytes, name: str, *, qupath_origin_px: Origin = (0, 
         raise ScanroomError(f"{name}: it is over {MAX_FILE_MB} MB. Export fewer objects at a time.")
     try:
         if name.lower().endswith(".xml"):
-            regions = _parse_xml(data)
+            regions = _parse_xml(data.lstrip())
         else:
             regions = qupath.parse(data, qupath_origin_px)
     except RecursionError:
@@ -107,7 +108,9 @@ def dump_annotations(
 
 def _parse_xml(data: bytes) -> list[Region]:
     try:
-        root = fromstring(data.lstrip())
+        # Entities are declared before the root. The guarded parser is slow, so it stops there.
+        next(iterparse(io.BytesIO(data), ["start"]))
+        root = fromstring(data)
     except DefusedXmlException:
         raise ValueError("it declares XML entities, which no annotation file needs") from None
     except (ParseError, LookupError) as error:

@@ -38,6 +38,8 @@ def repair(geometry: BaseGeometry) -> BaseGeometry:
 
 def area_of(geometry: BaseGeometry) -> BaseGeometry:
     """The polygons of an overlay's result, without the lines along which shapes only touch."""
+    if isinstance(geometry, shapely.MultiPolygon):
+        return geometry
     return shapely.MultiPolygon(
         [part for part in parts(geometry) if isinstance(part, shapely.Polygon)]
     )
@@ -104,8 +106,9 @@ def bottom_to_top(regions: Iterable[Region]) -> list[Region]:
 
     The order of drawing plays no part, because no file format keeps it.
     """
-    areas = [region for region in regions if region.geometry.area > 0]
-    return sorted(areas, key=lambda one: (not one.suggested, -one.geometry.area, one.label))
+    sized = [(area, region) for region in regions if (area := region.geometry.area) > 0]
+    sized.sort(key=lambda pair: (not pair[1].suggested, -pair[0], pair[1].label))
+    return [region for _, region in sized]
 
 
 def areas_by_label(regions: Iterable[Region]) -> dict[str, BaseGeometry]:
@@ -117,8 +120,8 @@ def areas_by_label(regions: Iterable[Region]) -> dict[str, BaseGeometry]:
     visible = defaultdict(list)
     for index, region in enumerate(stack):
         shape = region.geometry
-        if index in covers:
-            shape = shape.difference(shapely.union_all(covers[index]))
+        if above := covers.get(index):
+            shape = shape.difference(shapely.union_all(above) if above[1:] else above[0])
         visible[region.label].append(shape)
     merged = {label: shapely.disjoint_subset_union_all(own) for label, own in visible.items()}
     return {label: area_of(shape) for label, shape in merged.items() if shape.area > 0}

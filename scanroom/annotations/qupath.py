@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import shapely
@@ -19,21 +21,25 @@ _SUGGESTED = "scanroom.suggested"
 def parse(data: bytes, origin_px: Origin) -> list[Region]:
     """`origin_px` is where the file's (0, 0) lies in level 0, unless the file says so itself."""
     try:
-        document = json.loads(data)
+        document = json.loads(data, object_hook=_early_region)
     except json.JSONDecodeError as error:
         raise ValueError(f"it is not JSON (line {error.lineno}: {error.msg})") from None
     if isinstance(document, dict):
         if "origin_px" in document:
             origin_px = dots([document["origin_px"]]).bounds[:2]
         document = document.get("features", [document])
+    elif isinstance(document, Region):
+        document = [document]
     if not isinstance(document, list):
         raise ValueError("it holds no GeoJSON features")
     regions = []
     for number, feature in enumerate(document, 1):
         try:
-            regions.append(_region(feature, origin_px))
+            regions.append(feature if isinstance(feature, Region) else _region(feature))
         except ValueError as error:
             raise ValueError(f"feature {number}: {error}") from None
+    if any(origin_px):
+        return [replace(one, geometry=_shifted(one.geometry, origin_px)) for one in regions]
     return regions
 
 
@@ -44,7 +50,18 @@ def dump(regions: Iterable[Region], origin_px: Origin) -> bytes:
     return f'{{{head},"features":[\n{features}\n]}}\n'.encode()
 
 
-def _region(feature: object, origin_px: Origin) -> Region:
+def _early_region(parsed: dict[str, Any]) -> Region | dict[str, Any]:
+    """Each feature as soon as it is parsed, so that a large file's vertices never pile up as lists.
+
+    A bad one is left as it is, for `parse` to refuse by its number.
+    """
+    if "geometry" in parsed and parsed.get("type") == "Feature" and "origin_px" not in parsed:
+        with suppress(ValueError):
+            return _region(parsed)
+    return parsed
+
+
+def _region(feature: object) -> Region:
     if not isinstance(feature, dict):
         raise ValueError("it is not a GeoJSON feature")
     shape = feature.get("geometry", feature)
@@ -61,7 +78,7 @@ def _region(feature: object, origin_px: Origin) -> Region:
     attributes = {plain_text(key): plain_text(value) for key, value in metadata.items()}
     suggested = attributes.pop(_SUGGESTED, None) == "true"
     return Region(
-        geometry=_shifted(geometry, origin_px),
+        geometry=geometry,
         # People who use no classes put the label in the name.
         label=plain_text(label) or name or UNKNOWN,
         name=name,

@@ -1,12 +1,15 @@
 import io
+import secrets
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from scanroom.annotations import Format, dump_annotations, parse_annotations, read_annotations
-from scanroom.store.tables.scans import Scan
+from scanroom.slides.synthetic import draw_slide, write_slide
 from tests.fixtures.annotations import fill_layer, saved_regions, square
+from tests.fixtures.store import admit_slide
+from tests.slides.vendor_files import write_mrxs
 
 JSON = {"Accept": "application/json"}
 
@@ -83,12 +86,43 @@ def test_a_refused_label_set_keeps_what_was_typed(client_as, url):
     assert "Variants" not in client.get(url).text
 
 
-def test_a_refusal_to_fine_tune_does_not_name_a_slide(client_as, database, annotatable):
-    """Fine-tuning takes every annotated slide, those hidden from a study's reader too."""
+def test_fine_tuning_names_the_slides_it_leaves_out_unless_they_are_hidden(
+    client_as, database, annotatable, tmp_path, monkeypatch
+):
     client = client_as("pathologist", username="ada")
-    fill_layer(database, annotatable, client.user, [square(0, 0, 9)])
-    with database.write() as session:
-        session.get_one(Scan, annotatable).path = None
     form = {"name": "tuned", "base": "starter", "layer": "ada"}
+    gone = admit_slide(database, write_slide(tmp_path / "gone.tiff", seed=2, height_px=256))
+    fill_layer(database, gone, client.user, [square(0, 0, 9)])
+    (tmp_path / "gone.tiff").unlink()
     refusal = client.post("/models/fine-tune", data=form, headers=JSON).json["error"]
-    assert refusal == f"Slide {annotatable} is annotated, but its file is gone. Put it back."
+    assert refusal.startswith(f"Slide {gone} is annotated, but its file is gone.")
+
+    fill_layer(database, annotatable, client.user, [square(0, 0, 9)])
+    page = client.post("/models/fine-tune", data=form, follow_redirects=True).text
+    assert "Left out. gone.tiff: its file is gone." in page
+    monkeypatch.setattr("scanroom.app.scans.hidden_scans", lambda *_: {gone})
+    page = client.post("/models/fine-tune", data=form, follow_redirects=True).text
+    assert ("Fine-tuning is queued" in page, "gone.tiff" in page) == (True, False)
+
+
+def test_qupaths_origin_outlasts_an_mrxs_file(client_as, database, process_slide, tmp_path):
+    path = write_mrxs(tmp_path / "a.mrxs", draw_slide(0, 1024, 768, 0.5, "g3"), (2, 1))
+    scan_id, client = process_slide(path), client_as("pathologist")
+    fill_layer(database, scan_id, client.user, [square(600, 300, 9)])
+    path.unlink()
+    exported = client.get(f"/slides/{scan_id}/annotations/{client.user.id}/export/qupath").json
+    assert exported["origin_px"] == [512, 256]
+    assert min(exported["features"][0]["geometry"]["coordinates"][0]) == [88, 44]
+
+
+def test_a_shape_is_sent_back_only_to_a_browser_that_may_lack_it(client_as, url):
+    client = client_as("pathologist")
+
+    def shapes_sent(since, **change):
+        edit = {"id": secrets.token_hex(4), "key": "r", "action": "drawn", "change": change}
+        answer = client.post(f"{url}/{client.user.id}?since={since}", json={"edits": [edit]})
+        return ["geometry" in region for region in answer.json["regions"]]
+
+    assert shapes_sent(0, geometry=square(0, 0, 9).geometry.__geo_interface__) == [True]
+    assert shapes_sent(1, label="G4") == [False]
+    assert shapes_sent(0, label="G5") == [True]

@@ -59,6 +59,20 @@ class TestOnEachDatabase:
         assert edits.history(session, layer, key="r", version=2)[0]["label"] == "G3"
         assert save(edit("e", "d", settles=[2]))["regions"][0]["rivals"] == []
 
+    def test_added_regions_start_their_history_and_can_be_edited(
+        self, save, database, session, annotatable, ada
+    ):
+        fill_layer(database, annotatable, ada, [square(0, 0, n, name=f"#{n}") for n in (1, 2)])
+        first, _ = save()["regions"]
+        save(edit("a", first["edit_id"], first["key"], label="G5"))
+        versions = edits.history(session, session.scalar(select(layers.Layer)))
+        assert [(one["name"], one["label"], one["version"]) for one in versions] == [
+            ("#1", "G5", 2),
+            ("#2", "G3", 1),
+            ("#1", "G3", 1),
+        ]
+        assert save()["regions"][0]["rivals"] == []
+
     def test_browsers_saving_at_once_lose_no_edit(self, save):
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda n: save(edit(f"e{n}", key=f"r{n % 4}", side=n + 1)), range(12)))

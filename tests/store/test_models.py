@@ -24,7 +24,7 @@ def settings(settings_on_each_database):
 
 
 def test_a_fine_tuned_model_is_listed_unpromoted_and_never_judged_on_the_cases_it_learned(
-    settings, database, signed_slide, always, monkeypatch
+    settings, database, signed_slide, always, monkeypatch, tmp_path
 ):
     def fine_tune(base, slides, out, name, progress, steps):
         """Stands in for minutes of training, which has its own tests."""
@@ -37,22 +37,27 @@ def test_a_fine_tuned_model_is_listed_unpromoted_and_never_judged_on_the_cases_i
         ada = create_user(session, "ada", ["pathologist"])
         with pytest.raises(ScanroomError, match="consensus"):
             jobs.submit_fine_tuning(session, settings, "always-G3", "starter", ["consensus"], "ada")
-    fill_layer(database, annotated, ada, [Region(shapely.box(0, 0, 600, 600), "G3")])
+    for scan_id in (annotated, other):
+        fill_layer(database, scan_id, ada, [Region(shapely.box(0, 0, 600, 600), "G3")])
     with database.write() as session:
-        job = jobs.submit_fine_tuning(session, settings, "always-G3", "starter", ["ada"], "ada")
+        job, _ = jobs.submit_fine_tuning(session, settings, "always-G3", "starter", ["ada"], "ada")
+    (tmp_path / "slide-2.tiff").unlink()
     run_jobs(settings, database)
 
     with database.read() as session:
         assert session.get_one(Job, job.id).state == State.DONE
-        assert registry.named(session, "always-G3").trained_on == [annotated]
+        tuned = registry.named(session, "always-G3")
+        assert tuned.trained_on == [annotated]
+        assert tuned.origin.endswith(f"by ada, without slide {other} (its file is gone)")
         assert registry.active(session, BIOPSY) is None
         chosen, left_out = comparison.eligible(session, "always-G3", BIOPSY)
     assert [scan.id for scan, _ in chosen] == [other]
     assert left_out == {"a model was fine-tuned on its case": 2}
 
-    rescan = signed_slide(3, "3+3", None)
+    earlier, rescan = (signed_slide(seed, "3+3", None) for seed in (3, 4))
     with database.write() as session:
         session.get_one(Scan, rescan).previous_id = annotated
+        session.get_one(Scan, annotated).previous_id = earlier
         chosen, _ = comparison.eligible(session, "always-G3", BIOPSY)
     assert [scan.id for scan, _ in chosen] == [other]
 

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from scanroom.app.access import STAFF, Role, allow
 from scanroom.app.context import audit, db, me, settings
 from scanroom.app.inputs import chosen_file
+from scanroom.app.left_out import flash_left_out
 from scanroom.app.scans import visible
 from scanroom.config import Specimen
 from scanroom.grading.foreign import SCALINGS, Description
@@ -110,7 +111,7 @@ def compare() -> ResponseReturnValue:
 def fine_tune() -> ResponseReturnValue:
     form = request.form
     name, base = form["name"], form["base"]
-    jobs.submit_fine_tuning(
+    _, left_out = jobs.submit_fine_tuning(
         db.session,
         settings(),
         name,
@@ -119,6 +120,7 @@ def fine_tune() -> ResponseReturnValue:
         me().username,
         unchecked="unchecked" in form,
     )
+    flash_left_out(left_out)
     return _done("model.fine_tune", f"{name}, from {base}", "Fine-tuning is queued.")
 
 

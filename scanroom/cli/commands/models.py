@@ -15,6 +15,7 @@ from scanroom.cli.common import (
     progress_bar,
 )
 from scanroom.config import Specimen
+from scanroom.config.names import printable
 
 app = typer.Typer()
 models = typer.Typer(help="List, import, compare, promote and fine-tune.", no_args_is_help=True)
@@ -77,7 +78,6 @@ def import_model(
     """Check a model and add it. It serves nothing until it is promoted."""
     from scanroom.grading.foreign import Description
     from scanroom.store import audit
-    from scanroom.store.intake import printable
     from scanroom.store.models import importing
 
     settings, database = open_store(data, create=True)
@@ -174,7 +174,7 @@ def fine_tune(
 
     settings, database = open_store(data)
     with closing(database), database.write() as session:
-        job = jobs.submit_fine_tuning(
+        job, left_out = jobs.submit_fine_tuning(
             session,
             settings,
             name,
@@ -185,6 +185,8 @@ def fine_tune(
             steps=steps,
         )
         audit.record(session, "model.fine_tune", detail=f"{name}, from {base}")
+    for scan, why in left_out.items():
+        print(f"Left out: {scan.name}, as {why}.")
     print(f"Queued as job {job.id}. A worker will run it; follow it with `scanroom models list`.")
 
 

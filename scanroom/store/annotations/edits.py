@@ -4,6 +4,7 @@ An edit names the edit that it builds on. If the region has moved on since, the 
 applies, and the version it replaced is marked as a rival until someone chooses between them.
 """
 
+import itertools
 import json
 import secrets
 from collections.abc import Sequence
@@ -12,14 +13,14 @@ from typing import Annotated, Any
 import shapely
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 from shapely.geometry.base import BaseGeometry
-from sqlalchemy import func, insert, select, update
+from sqlalchemy import func, insert, literal, select, update
 from sqlalchemy.orm import Session
 
 from scanroom.annotations import UNKNOWN, Region, from_geojson
 from scanroom.annotations.region import plain_text
 from scanroom.errors import ScanroomError
 from scanroom.store.tables.annotations import Layer, LayerRegion, RegionEdit, Source
-from scanroom.store.tables.base import utcnow
+from scanroom.store.tables.base import Base, utcnow
 
 MAX_BATCH = 5000
 MAX_REGIONS = 100_000
@@ -27,6 +28,9 @@ HISTORY_PAGE = 100
 
 _BLANK = {"label": UNKNOWN, "name": "", "attributes": {}, "suggested": False, "deleted": False}
 _STATE = ("geometry", *_BLANK)
+_VERSION = (*_STATE, "layer_id", "key", "version", "edit_id", "edited_at")
+"""What the history keeps of a region."""
+_REGIONS, _EDITS = (Base.metadata.tables[each.__tablename__] for each in (LayerRegion, RegionEdit))
 
 
 def _stored(geometry: BaseGeometry) -> str:
@@ -83,12 +87,12 @@ def apply_edits(session: Session, layer: Layer, edits: Sequence[Edit]) -> dict[s
             )
         )
     )
-    touched = select(LayerRegion.__table__).where(
+    touched = select(_REGIONS).where(
         LayerRegion.layer_id == layer.id, LayerRegion.key.in_({edit.key for edit in edits})
     )
     before = {row.key: row._asdict() for row in session.execute(touched)}
     rows, history, refused = dict(before), [], {}
-    number = _last_number(session, layer)
+    numbers = itertools.count(_last_number(session, layer) + 1)
     for edit in edits:
         if edit.id in seen:
             continue
@@ -97,14 +101,21 @@ def apply_edits(session: Session, layer: Layer, edits: Sequence[Edit]) -> dict[s
             if edit.change.geometry is None:
                 refused[edit.id] = "its region was never saved"
                 continue
-            number += 1
-            rows[edit.key] = _new_row(layer, edit.key, number, Source.DRAWN)
-        rows[edit.key] = _edited(rows[edit.key], edit) | {"revision": layer.revision + 1}
-        history.append(_history_row(rows[edit.key], edit.action))
+            rows[edit.key] = _new_row(layer, edit.key, next(numbers), Source.DRAWN)
+        row = rows[edit.key] = _edited(rows[edit.key], edit) | {"revision": layer.revision + 1}
+        history.append({field: row[field] for field in _VERSION} | {"action": edit.action})
     if history:
-        changed = [row for key, row in rows.items() if key in before and row is not before[key]]
+        changed = [
+            {field: value for field, value in rows[key].items() if value != old[field]}
+            | {"layer_id": layer.id, "key": key}
+            for key, old in before.items()
+            if rows[key] is not old
+        ]
         session.execute(update(LayerRegion), changed)
-        _record(session, layer, [row for key, row in rows.items() if key not in before], history)
+        if added := [row for key, row in rows.items() if key not in before]:
+            session.execute(insert(_REGIONS), added)
+        session.execute(insert(_EDITS), history)
+        layer.revision += 1
     return refused
 
 
@@ -117,27 +128,35 @@ def add_regions(
             f"{len(regions):,} more regions would take the layer past {MAX_REGIONS:,}. "
             "Leave out cell detections, or merge regions first."
         )
-    rows: list[dict[str, Any]] = [
-        _new_row(layer, _token(), number, source)
-        | {"geometry": _stored(region.geometry), "label": region.label, "name": region.name}
-        | {"attributes": dict(region.attributes), "suggested": region.suggested}
-        | {"version": 1, "edit_id": _token(), "edited_at": utcnow()}
-        for number, region in enumerate(regions, _last_number(session, layer) + 1)
-    ]
-    if rows:
-        _record(session, layer, rows, [_history_row(row, source.value) for row in rows])
-    return [row["key"] for row in rows]
+    if not regions:
+        return []
+    keys, first, now = _tokens(len(regions)), _last_number(session, layer) + 1, utcnow()
+    for start in range(0, len(regions), MAX_BATCH):
+        rows = [
+            _new_row(layer, keys[index], first + index, source)
+            | {"geometry": _stored(region.geometry), "label": region.label, "name": region.name}
+            | {"attributes": dict(region.attributes), "suggested": region.suggested}
+            | {"version": 1, "edit_id": keys[index], "edited_at": now}
+            for index, region in enumerate(regions[start : start + MAX_BATCH], start)
+        ]
+        session.execute(insert(_REGIONS), rows)
+    layer.revision += 1
+    added = select(*_REGIONS.c[_VERSION], literal(source.value)).order_by(LayerRegion.number)
+    added = added.where(LayerRegion.layer_id == layer.id, LayerRegion.revision == layer.revision)
+    session.execute(insert(_EDITS).from_select([*_VERSION, "action"], added))
+    return keys
 
 
 def delete_regions(session: Session, layer: Layer, **matching: object) -> list[str]:
     """Delete the regions whose columns match. Returns their keys."""
+    latest, deletion = keys_of(session, layer, **matching), Change(deleted=True)
     edits = [
-        Edit(id=_token(), key=key, base=base, action="replaced", change=Change(deleted=True))
-        for key, base in keys_of(session, layer, **matching).items()
+        Edit(id=token, key=key, base=base, action="replaced", change=deletion)
+        for token, (key, base) in zip(_tokens(len(latest)), latest.items(), strict=True)
     ]
     for start in range(0, len(edits), MAX_BATCH):
         apply_edits(session, layer, edits[start : start + MAX_BATCH])
-    return [edit.key for edit in edits]
+    return list(latest)
 
 
 def keys_of(session: Session, layer: Layer, **matching: object) -> dict[str, str]:
@@ -158,7 +177,7 @@ def history(
     """A page of a layer's or one region's versions, newest first, with ids below `before`."""
     if layer is None:
         return []
-    query = select(RegionEdit.__table__).where(RegionEdit.layer_id == layer.id)
+    query = select(_EDITS).where(RegionEdit.layer_id == layer.id)
     if version:
         query = query.where(RegionEdit.version == version)
     if key:
@@ -172,8 +191,10 @@ def history(
     ]
 
 
-def _token() -> str:
-    return secrets.token_hex(10)
+def _tokens(count: int) -> list[str]:
+    """In rising order. Random ones would each land on another page of every index."""
+    stem = secrets.token_hex(8)
+    return [f"{stem}{number:05x}" for number in range(count)]
 
 
 def _last_number(session: Session, layer: Layer) -> int:
@@ -198,17 +219,3 @@ def _edited(row: dict[str, Any], edit: Edit) -> dict[str, Any]:
         "drawing_s": row["drawing_s"] + edit.drawing_s,
         "rivals": rivals,
     }
-
-
-def _history_row(row: dict[str, Any], action: str) -> dict[str, Any]:
-    kept = (*_STATE, "layer_id", "key", "version", "edit_id", "edited_at")
-    return {field: row[field] for field in kept} | {"action": action}
-
-
-def _record(
-    session: Session, layer: Layer, added: list[dict[str, Any]], edits: list[dict[str, Any]]
-) -> None:
-    if added:
-        session.execute(insert(LayerRegion), added)
-    session.execute(insert(RegionEdit), edits)
-    layer.revision += 1

@@ -1,7 +1,7 @@
 """What follows from layers: a score, agreement, a consensus, and data to train on."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -24,6 +24,7 @@ from scanroom.annotations.scoring import RegionScore, score_regions
 from scanroom.config import RuleSet
 from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
+from scanroom.slides import content_id
 from scanroom.store.annotations import edits
 from scanroom.store.annotations.label_sets import built_in_name, by_meaning
 from scanroom.store.annotations.layers import layer_names, layer_to_edit, regions_of, title_of
@@ -90,37 +91,62 @@ def extract_consensus(
     return len(edits.add_regions(session, target, named, Source.CONSENSUS))
 
 
+def _refuse(scan: Scan, why: str) -> None:
+    """By its number: a refusal may reach a blinded reader, and a job's outlives erasure."""
+    raise ScanroomError(f"Slide {scan.id} is annotated, but {why}. See /slides/{scan.id}.")
+
+
 def annotated_slides(
-    session: Session, layers: Sequence[str], *, suggested: bool
+    session: Session,
+    layers: Sequence[str],
+    *,
+    suggested: bool,
+    leave_out: Callable[[Scan, str], None] = _refuse,
+    limit: int | None = None,
 ) -> list[AnnotatedSlide]:
     """Each slide that has all these layers, named by user name or as "consensus".
 
     Several names give the regions that all of them agree on. Regions carry tissue labels and do not
     overlap. Without `suggested`, the model's regions that nobody checked are left out.
+    `leave_out` is told of every slide that cannot be read, and why, even past the `limit`.
     """
-    owners = {_owner_id(session, name) for name in layers}
-    filled = select(LayerRegion.key).where(LayerRegion.layer_id == Layer.id, ~LayerRegion.deleted)
-    by_scan = defaultdict(list)
-    for layer in session.scalars(select(Layer).where(filled.exists()).order_by(Layer.scan_id)):
-        if layer.owner_id in owners:
-            by_scan[layer.scan_id].append(layer)
-    slides = []
-    for scan_id, own in by_scan.items():
-        if len(own) < len(owners):
+    slides: list[AnnotatedSlide] = []
+    unusable = []
+    for scan, own in _having_all(session, layers):
+        slide = _slide(scan)
+        if isinstance(slide, AnnotatedSlide) and len(slides) == limit:
             continue
         regions = [
             region
             for region in _agreed(session, own)
             if region.label in TISSUE_LABELS and (suggested or not region.suggested)
         ]
-        if regions:
-            slides.append(_slide(session.get_one(Scan, scan_id), regions))
+        if regions and isinstance(slide, str):
+            unusable.append((scan, slide))
+        elif regions and isinstance(slide, AnnotatedSlide):
+            slides.append(replace(slide, regions=regions))
+    for scan, why in unusable:
+        (leave_out if slides else _refuse)(scan, why)
     if not slides:
         raise ScanroomError(
             f"No slide has regions with tissue labels from {' and '.join(layers)}. "
             f"Label {'some' if suggested else 'or accept some'} on a slide's Annotate page first."
         )
     return slides
+
+
+def _having_all(session: Session, names: Sequence[str]) -> list[tuple[Scan, list[Layer]]]:
+    owners = {_owner_id(session, name) for name in names}
+    filled = select(LayerRegion.key).where(LayerRegion.layer_id == Layer.id, ~LayerRegion.deleted)
+    by_scan = defaultdict(list)
+    for layer in session.scalars(select(Layer).where(filled.exists()).order_by(Layer.scan_id)):
+        if layer.owner_id in owners:
+            by_scan[layer.scan_id].append(layer)
+    return [
+        (session.get_one(Scan, scan_id), own)
+        for scan_id, own in by_scan.items()
+        if len(own) == len(owners)
+    ]
 
 
 @lru_cache(maxsize=8)
@@ -149,17 +175,18 @@ def _owner_id(session: Session, name: str) -> int | None:
     return owners[name.strip().casefold()]
 
 
-def _slide(scan: Scan, regions: Sequence[Region]) -> AnnotatedSlide:
-    """A refusal gives the slide's number. It may reach a blinded reader, and outlives erasure."""
-    if scan.path is None:
-        raise ScanroomError(f"Slide {scan.id} is annotated, but its file is gone. Put it back.")
+def _slide(scan: Scan) -> AnnotatedSlide | str:
+    """The slide without its regions, or why it cannot be used."""
+    if scan.path is None or not scan.path.exists():
+        return "its file is gone"
     try:
+        # A rescan can land before the watcher notices, and the regions would not fit it.
+        if content_id(scan.path) != scan.content_id:
+            return "its file has changed"
         mpp = mpp_of(scan)
-    except ScanroomError:
-        raise ScanroomError(
-            f"Slide {scan.id} is annotated, but cannot be opened. Its page says why."
-        ) from None
+    except (OSError, ScanroomError):
+        return "its file cannot be read"
     if mpp is None:
-        raise ScanroomError(f"Slide {scan.id} has no pixel size. Give it one in the worklist.")
+        return "it has no pixel size"
     patient = scan.case_key or scan.content_id or ""
-    return AnnotatedSlide(scan.path, scan.name, mpp, regions, patient, scan.specimen)
+    return AnnotatedSlide(scan.path, scan.name, mpp, (), patient, scan.specimen)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -53,10 +53,10 @@ def describe(session: Session, names: Iterable[str]) -> dict[str, Label | None]:
 
 
 def by_meaning(session: Session, regions: Sequence[Region]) -> list[Region]:
-    """Each region under what its label counts as. Labels that count as nothing stay."""
+    """Each shape under what its label counts as. Labels that count as nothing stay."""
     labels = describe(session, (region.label for region in regions))
     meanings = {name: (label and label.meaning) or name for name, label in labels.items()}
-    return [replace(region, label=meanings[region.label]) for region in regions]
+    return [Region(one.geometry, meanings[one.label], suggested=one.suggested) for one in regions]
 
 
 def built_in_name(label: str) -> str:

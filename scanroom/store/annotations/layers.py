@@ -1,9 +1,11 @@
 """Finds layers and reads their regions."""
 
 import json
+from collections.abc import Container
 from dataclasses import dataclass
 
 import shapely
+from pydantic_core import to_json
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -86,10 +88,17 @@ def regions_of(session: Session, layer: Layer | None) -> list[Region]:
     ]
 
 
-def changes_json(session: Session, layer: Layer | None, since: int, refused: dict[str, str]) -> str:
+def changes_json(
+    session: Session,
+    layer: Layer | None,
+    since: int,
+    refused: dict[str, str],
+    same_shape: Container[str] = (),
+) -> str:
     """What a browser that holds revision `since` lacks: regions, and what their labels mean.
 
-    Geometry is most of the text, and is spliced in as it is stored.
+    Geometry is most of the text. It is spliced in as it is stored, and left out for the keys in
+    `same_shape`, which the revision after `since` is known not to have reshaped.
     """
     revision = layer.revision if layer else 0
     regions, names = [], set()
@@ -99,13 +108,15 @@ def changes_json(session: Session, layer: Layer | None, since: int, refused: dic
             .where(LayerRegion.layer_id == layer.id, LayerRegion.revision > since)
             .order_by(LayerRegion.number)
         )
+        columns = list(rows.keys())
         for row in rows:
-            fields = row._asdict()
-            geometry = fields.pop("geometry")
-            del fields["layer_id"], fields["revision"]
-            fields["edited_at"] = row.edited_at.isoformat(timespec="seconds")
-            regions.append(f'{json.dumps(fields)[:-1]},"geometry":{geometry}}}')
-            names.add(row.label)
+            fields = dict(zip(columns, row, strict=True))
+            geometry, changed_in = fields.pop("geometry"), fields.pop("revision")
+            del fields["layer_id"]
+            text = to_json(fields).decode()
+            is_held = changed_in == since + 1 and fields["key"] in same_shape
+            regions.append(text if is_held else f'{text[:-1]},"geometry":{geometry}}}')
+            names.add(fields["label"])
     known = describe(session, names).items() if names else ()
     labels = [vars(label) | {"name": name} for name, label in known if label]
     head = json.dumps({"revision": revision, "refused": refused, "labels": labels})

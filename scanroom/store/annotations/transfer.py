@@ -36,19 +36,23 @@ class Transfer:
     warning: str | None = None
 
 
-def frame_of(scan: Scan) -> Frame:
-    """From the file, or from the result once the file is gone."""
-    if scan.path and scan.path.exists():
-        return read_frame(scan.path, mpp=scan.mpp, fallback_mpp=scan.fallback_mpp)
-    if scan.result:
-        slide = scan.result.document["slide"]
-        return Frame((slide["width_px"], slide["height_px"]), slide["mpp"])
-    raise ScanroomError(f"{scan.name}: its file is gone. Put the file back.")
+def frame_of(settings: Settings, scan: Scan) -> Frame:
+    """From the result if there is one, since that outlasts the file."""
+    if scan.result is None:
+        return _frame_of_file(scan)
+    from scanroom.qc import QcResult
+
+    slide = scan.result.document["slide"]
+    try:
+        origin_px = QcResult.load(result_folder(settings, scan.result, "qc")).frame.origin_px
+    except OSError:
+        return _frame_of_file(scan)
+    return Frame((slide["width_px"], slide["height_px"]), mpp_of(scan), origin_px)
 
 
 def mpp_of(scan: Scan) -> float | None:
     recorded = scan.result.document["slide"]["mpp"] if scan.result else None
-    return scan.mpp or recorded or frame_of(scan).mpp
+    return scan.mpp or recorded or _frame_of_file(scan).mpp
 
 
 def model_regions_file(settings: Settings, scan: Scan) -> Path | None:
@@ -73,13 +77,15 @@ def adopt_model_regions(
     return Transfer(edits.add_regions(session, layer, regions, Source.MODEL), removed)
 
 
-def import_file(session: Session, scan: Scan, owner_id: int, data: bytes, name: str) -> Transfer:
-    frame = frame_of(scan)
+def import_file(
+    session: Session, settings: Settings, scan: Scan, owner_id: int, data: bytes, name: str
+) -> Transfer:
+    frame = frame_of(settings, scan)
     regions = parse_annotations(data, name, qupath_origin_px=frame.qupath_origin_px)
     if not regions:
         raise ScanroomError(f"{name}: it holds no regions. Export the annotations, then try again.")
     slide = shapely.box(0, 0, *frame.size_px)
-    outside = sum(slide.disjoint(region.geometry) for region in regions)
+    outside = shapely.disjoint(slide, [region.geometry for region in regions]).sum()
     warning = f"{outside:,} of them lie off this slide. If the file is another slide's, undo."
     layer = layer_to_edit(session, scan.id, owner_id)
     added = edits.add_regions(session, layer, regions, Source.IMPORTED)
@@ -93,10 +99,14 @@ def copy_layer(session: Session, scan: Scan, owner_id: int, source: Layer | None
 
 
 def export_layer(
-    session: Session, scan: Scan, layer: Layer | None, file_format: Format | None
+    session: Session,
+    settings: Settings,
+    scan: Scan,
+    layer: Layer | None,
+    file_format: Format | None,
 ) -> bytes:
     """The layer as a file in a format, or with none as a label mask."""
-    frame, regions = frame_of(scan), regions_of(session, layer)
+    frame, regions = frame_of(settings, scan), regions_of(session, layer)
     labels = describe(session, (region.label for region in regions))
     colours = {name: label.colour for name, label in labels.items() if label}
     regions = [replace(region, colour=colours.get(region.label)) for region in regions]
@@ -106,6 +116,12 @@ def export_layer(
     mask = io.BytesIO()
     write_mask(mask, regions, scan.name, size_px=frame.size_px)
     return mask.getvalue()
+
+
+def _frame_of_file(scan: Scan) -> Frame:
+    if not (scan.path and scan.path.exists()):
+        raise ScanroomError(f"{scan.name}: its file is gone. Put the file back.")
+    return read_frame(scan.path, mpp=scan.mpp, fallback_mpp=scan.fallback_mpp)
 
 
 def _importance(region: Region) -> tuple[bool, float]:

@@ -114,7 +114,9 @@ def _learned_from(models: Sequence[RegisteredModel | None]) -> ColumnElement[boo
     """A model has half seen a rescan, and every other slide of a patient whom it learned from."""
     ids = [scan_id for model in models if model for scan_id in model.trained_on]
     cases = select(Scan.case_key).where(Scan.id.in_(ids), Scan.case_key.is_not(None))
-    return Scan.id.in_(ids) | Scan.previous_id.in_(ids) | Scan.case_key.in_(cases.correlate(None))
+    earlier = select(Scan.previous_id).where(Scan.id.in_(ids))
+    rescans = Scan.previous_id.in_(ids) | Scan.id.in_(earlier.correlate(None))
+    return Scan.id.in_(ids) | rescans | Scan.case_key.in_(cases.correlate(None))
 
 
 def _grade(

@@ -19,6 +19,7 @@ from scanroom.store.annotations import annotated_slides
 from scanroom.store.models import comparison, registry
 from scanroom.store.models.importing import require_free_name
 from scanroom.store.tables.jobs import Job
+from scanroom.store.tables.scans import Scan
 
 KIND = "model"
 IMPORT, COMPARE, FINE_TUNE = "import", "compare", "fine-tune"
@@ -71,8 +72,11 @@ def submit_fine_tuning(
     *,
     unchecked: bool = False,
     steps: int | None = None,
-) -> Job:
-    """With `unchecked`, the model's regions that nobody changed or accepted are learned too."""
+) -> tuple[Job, dict[Scan, str]]:
+    """The job, and why any annotated slide will be left out of it.
+
+    With `unchecked`, the model's regions that nobody changed or accepted are learned too.
+    """
     name = " ".join(name.split())
     if not 1 <= len(name) <= 80 or not name.isprintable():
         raise ScanroomError("Give the new model a name of up to 80 characters.")
@@ -82,9 +86,10 @@ def submit_fine_tuning(
         raise ScanroomError(f"{base} was not trained by Scanroom. Fine-tune the starter instead.")
     if not layers:
         raise ScanroomError("Choose whose annotations to learn from.")
-    annotated_slides(session, layers, suggested=unchecked)
+    left_out: dict[Scan, str] = {}
+    annotated_slides(session, layers, suggested=unchecked, leave_out=left_out.__setitem__, limit=1)
     params = {"name": name, "base": base, "layers": layers, "unchecked": unchecked, "steps": steps}
-    return _submit(session, FINE_TUNE, by, params)
+    return _submit(session, FINE_TUNE, by, params), left_out
 
 
 def recent(session: Session, limit: int = 8) -> Sequence[Job]:

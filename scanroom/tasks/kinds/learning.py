@@ -91,7 +91,8 @@ def _apply(work: Work, measurement_id: int) -> dict[str, Any]:
         prepared = Prepared(data_sets.file_of(work.settings, own))
     else:
         prepared = _prepare(work, scan, describer)
-    classes, origin_px = work.claim.params["classes"], frame_of(scan).qupath_origin_px
+    classes = work.claim.params["classes"]
+    origin_px = frame_of(work.settings, scan).qupath_origin_px
     areas_mm2 = write_result(work.out, prepared, Classifier(trained.weights), classes, origin_px)
     (work.out / FILE_NAME).unlink(missing_ok=True)  # Far larger than the result, and used once.
     return {"class_mm2": areas_mm2, "cell_px": prepared.cell_um / prepared.mpp}

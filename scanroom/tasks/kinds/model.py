@@ -13,6 +13,7 @@ from scanroom.store.annotations import annotated_slides
 from scanroom.store.models import comparison, importing, jobs, registry
 from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import Scan
+from scanroom.study.summary import counted
 from scanroom.tasks.kinds import Work
 
 
@@ -54,9 +55,12 @@ def _compare(work: Work, params: dict[str, Any]) -> dict[str, Any]:
 def _fine_tune(work: Work, params: dict[str, Any]) -> dict[str, Any]:
     from scanroom.training.train import fine_tune
 
+    left_out: dict[Scan, str] = {}
     with work.database.read() as session:
         base = registry.named(session, params["base"])
-        slides = annotated_slides(session, params["layers"], suggested=params["unchecked"])
+        slides = annotated_slides(
+            session, params["layers"], suggested=params["unchecked"], leave_out=left_out.__setitem__
+        )
         scan_ids = select(Scan.id).where(Scan.path.in_([slide.path for slide in slides]))
         trained_on = [*session.scalars(scan_ids), *(base.trained_on if base else ())]
         folder, base_name = registry.bundle_of(work.settings, base).folder, registry.name_of(base)
@@ -72,5 +76,7 @@ def _fine_tune(work: Work, params: dict[str, Any]) -> dict[str, Any]:
         bundle = importing.shelve(session, work.settings, trained, Description())
     shutil.rmtree(trained)
     layers = " and ".join(params["layers"])
-    origin = f"Fine-tuned from {base_name} on {len(slides)} slides annotated by {layers}"
+    origin = f"Fine-tuned from {base_name} on {counted(len(slides), 'slide')} annotated by {layers}"
+    if left_out:
+        origin += f", without {', '.join(f'slide {s.id} ({why})' for s, why in left_out.items())}"
     return {"bundle": bundle, "origin": origin, "trained_on": trained_on}

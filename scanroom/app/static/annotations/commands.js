@@ -1,6 +1,6 @@
 // What can be done to the selection, whether by button, menu or key.
 
-import { byId } from "./dom.js";
+import { byId } from "../shell/dom.js";
 import * as operations from "./model/operations.js";
 import { boxAround, centreOf } from "./model/shapes.js";
 

@@ -1,6 +1,6 @@
 // Keyboard shortcuts, and the sheet that lists them.
 
-import { byId, element } from "./dom.js";
+import { byId, element } from "../shell/dom.js";
 
 const FIELD = "dialog, [role=menu], textarea, input:not([type=checkbox], [type=range], [type=file])";
 

@@ -1,6 +1,8 @@
 // Keeps one empty row at the end of a label set's form.
 
-const body = document.getElementById("label-rows");
+import { byId } from "../shell/dom.js";
+
+const body = byId("label-rows");
 
 body.addEventListener("input", () => {
   const last = body.lastElementChild;

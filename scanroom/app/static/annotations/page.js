@@ -1,9 +1,9 @@
 // The annotation page: opens the slide and the layer, and wires the parts together.
 
+import { byId } from "../shell/dom.js";
 import { tell } from "../shell/http.js";
 import { openViewer } from "../viewer/viewer.js";
 import { bindButtons, commandsFor } from "./commands.js";
-import { byId } from "./dom.js";
 import { bindKeys } from "./keys.js";
 import { reportWorkingTime } from "./model/clock.js";
 import { Editor } from "./model/editor.js";

@@ -1,19 +1,12 @@
-// Sizes, times and counts in words.
+// Sizes and durations in words.
 
+import { counted } from "../shell/words.js";
 import { isLine, lengthOf, pathsOf } from "./model/shapes.js";
 
 const figures = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 
-export const counted = (count, noun) => `${whole.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const duration = (seconds) => (seconds < 100 ? `${seconds.toFixed(1)} s` : `${Math.round(seconds / 60)} min`);
-
-export function moment(iso) {
-  const date = new Date(iso);
-  return (date.toDateString() === new Date().toDateString() ? clock : calendar).format(date);
-}
 
 /** Without a pixel size, sizes are in pixels. */
 export function unitsAt(mpp) {

@@ -1,8 +1,8 @@
 // The superpixels that the server asks about, answered one after another.
 
+import { byId, element } from "../shell/dom.js";
 import { send, tell } from "../shell/http.js";
 
-const byId = (id) => document.getElementById(id);
 const SKIPPED = -1;
 
 export class Gallery {
@@ -120,15 +120,10 @@ export class Gallery {
   }
 
   #thumbnail(question, index) {
-    const [item, button, image] = ["li", "button", "img"].map((tag) => document.createElement(tag));
-    image.src = `${this.page.dataUrl}/slides/${question.scan}/superpixels/${question.cell}.jpg`;
-    image.alt = `Superpixel ${index + 1}`;
-    button.className = "crop";
-    button.addEventListener("click", () => this.step(index - this.#at));
-    button.append(image);
-    item.append(button);
-    question.button = button;
-    return item;
+    const src = `${this.page.dataUrl}/slides/${question.scan}/superpixels/${question.cell}.jpg`;
+    const image = element("img", { src, alt: `Superpixel ${index + 1}` });
+    question.button = element("button", { className: "crop", onclick: () => this.step(index - this.#at) }, image);
+    return element("li", {}, question.button);
   }
 
   #show() {

@@ -1,5 +1,7 @@
 // Labels drawn over the slide, and the clicks and strokes that give them. Places are in cells.
 
+import { cleared, surfaceOver } from "../viewer/surface.js";
+
 const BRUSH_PX = 14;
 const DOTS_BELOW_PX = 9;
 const LABELLING_FROM_PX = 4;
@@ -18,8 +20,7 @@ export class Marks {
   constructor(viewer, page, onStroke) {
     Object.assign(this, { osd: viewer.osd, page, onStroke });
     this.cellsPerUnit = viewer.source.width / page.cellPx;
-    this.canvas = Object.assign(document.createElement("canvas"), { className: "marks" });
-    this.osd.canvas.append(this.canvas);
+    this.canvas = surfaceOver(this.osd, "marks");
     this.osd.addHandler("update-viewport", () => this.#draw());
     this.osd.addHandler("canvas-press", (event) => this.#press(event));
     this.osd.addHandler("canvas-drag", (event) => this.#drag(event));
@@ -119,16 +120,10 @@ export class Marks {
   }
 
   #draw() {
-    const size = this.osd.viewport.getContainerSize();
-    const [width, height] = [size.x, size.y].map((side) => Math.round(side * devicePixelRatio));
-    if (this.canvas.width !== width || this.canvas.height !== height) {
-      Object.assign(this.canvas, { width, height });
-    }
-    const pen = this.canvas.getContext("2d");
+    const pen = cleared(this.canvas, this.osd);
     const scale = this.#pxPerCell;
     const [left, top] = this.#at(new OpenSeadragon.Point(0, 0));
-    const [right, bottom] = this.#at(size);
-    pen.reset();
+    const [right, bottom] = this.#at(this.osd.viewport.getContainerSize());
     pen.scale(scale * devicePixelRatio, scale * devicePixelRatio);
     pen.translate(-left, -top);
     pen.lineJoin = pen.lineCap = "round";

@@ -1,8 +1,9 @@
 // The column beside the slide: counts, what to do next, and the whole data set as it is painted.
 
+import { byId } from "../shell/dom.js";
 import { send, tell } from "../shell/http.js";
+import { counted } from "../shell/words.js";
 
-const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const percent = (share) => `${(100 * share).toFixed(share && share < 0.1 ? 1 : 0)}%`;
 
@@ -24,9 +25,9 @@ export class Summary {
       element.textContent = counts[label].toLocaleString("en") + goal;
     });
     for (const row of this.#rows) {
-      row.querySelector("[data-labels]").textContent = count(bySlide[row.dataset.slide] ?? 0, "label");
+      row.querySelector("[data-labels]").textContent = counted(bySlide[row.dataset.slide] ?? 0, "label");
     }
-    document.getElementById("status").textContent = this.#advice();
+    byId("status").textContent = this.#advice();
   }
 
   /** `urlOf` gives the heatmap's address for a scan. */
@@ -36,7 +37,7 @@ export class Summary {
     const round = this.lesson.state.round?.id ?? 0;
     if (round !== this.#surveyed) {
       this.#surveyed = round;
-      document.getElementById("overall").textContent = "repainting…";
+      byId("overall").textContent = "repainting…";
       const survey = await send(`${this.page.url}/survey`).catch((error) => tell(error.message));
       if (round === this.#surveyed) this.#survey = survey;
     }
@@ -53,22 +54,22 @@ export class Summary {
       row.querySelector("[data-shares]").textContent = text ?? "";
     }
     const [own, all] = [({ mm2 }) => mm2[label] ?? 0, ({ mm2 }) => sum(mm2)].map((of) => sum(slides.map(of)));
-    document.getElementById("overall").textContent = `${percent(own / all)} ${name}`;
+    byId("overall").textContent = `${percent(own / all)} ${name}`;
   }
 
   #advice() {
     const { counts, round } = this.lesson.state;
     const total = sum(counts);
     if (this.page.validation) {
-      return `${count(total, "label")} saved. The gallery's random sample gives the fairest scores.`;
+      return `${counted(total, "label")} saved. The gallery's random sample gives the fairest scores.`;
     }
     if (!round) {
       return this.lesson.isPrimed
         ? "That is enough to begin. Train, and then correct what it gets wrong."
         : `Zoom in, and click ${this.page.priming} clear examples of each class. Labels are saved as you go.`;
     }
-    const since = total > round.labels ? `${count(total - round.labels, "new label")} since.` : "";
+    const since = total > round.labels ? `${counted(total - round.labels, "new label")} since.` : "";
     const next = since || "Correct what is wrong on the slide, or answer the gallery.";
-    return `Round ${round.number}, from ${count(round.labels, "label")}. ${next}`;
+    return `Round ${round.number}, from ${counted(round.labels, "label")}. ${next}`;
   }
 }

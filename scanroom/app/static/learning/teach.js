@@ -1,5 +1,6 @@
 // The teaching page: joins the viewer, the gallery and the keys to one lesson.
 
+import { byId } from "../shell/dom.js";
 import { isTyping, send, tell } from "../shell/http.js";
 import { openViewer } from "../viewer/viewer.js";
 import { Gallery } from "./gallery.js";
@@ -8,7 +9,6 @@ import { Lesson } from "./lesson.js";
 import { Marks } from "./marks.js";
 import { Summary } from "./summary.js";
 
-const byId = (id) => document.getElementById(id);
 const root = byId("teaching");
 const page = JSON.parse(root.dataset.page);
 const lesson = new Lesson(page);
@@ -88,12 +88,17 @@ function toggleUncertainty() {
   choose({ view: chosen.view === "uncertainty" ? viewBefore : "uncertainty" });
 }
 
+function hideHeatmap(hidden) {
+  isHidden = hidden;
+  choose();
+}
+
 function actionFor(key) {
   const label = Number(key) - 1;
   const looking = {
     u: toggleUncertainty,
     n: nextSlide,
-    o: () => choose(void (isHidden = !isHidden)),
+    o: () => hideHeatmap(!isHidden),
   };
   if (!page.mayLabel) return looking[key];
   const inGallery = {
@@ -144,7 +149,7 @@ root.addEventListener("change", ({ target }) => {
   // Hand the keys back to the page after a pick with the mouse, but not while one is tabbing.
   if (target.id === "view" && target.matches(":hover")) target.blur();
 });
-byId("opacity").addEventListener("input", () => choose(void (isHidden = false)));
+byId("opacity").addEventListener("input", () => hideHeatmap(false));
 byId("retrain")?.addEventListener("click", retrain);
 byId("undo")?.addEventListener("click", () => lesson.undo());
 byId("from-annotations")?.addEventListener("click", () => lesson.change(page.scan, "annotations", {}));

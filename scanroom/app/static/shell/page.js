@@ -1,17 +1,13 @@
 // Small behaviours that any page asks for with a data- attribute.
 
 import { csrfToken, tell } from "./http.js";
-
-const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+import { moment } from "./words.js";
 
 /** The server writes UTC, since it cannot know the reader's time zone. */
 function showLocalTimes() {
   for (const element of document.querySelectorAll("time[datetime]:not([title])")) {
-    const moment = new Date(element.dateTime);
-    const today = moment.toDateString() === new Date().toDateString();
     element.title = element.textContent;
-    element.textContent = today ? `today ${clock.format(moment)}` : calendar.format(moment);
+    element.textContent = moment(element.dateTime);
   }
 }
 

@@ -1,5 +1,6 @@
 // The slide page: the viewer, and whatever in the side column points into it.
 
+import { byId } from "../shell/dom.js";
 import { isTyping } from "../shell/http.js";
 import { openViewer } from "../viewer/viewer.js";
 import { driveSignOff } from "./sign_off.js";
@@ -9,7 +10,7 @@ if (signOff) driveSignOff(signOff);
 
 const frame = document.querySelector(".viewer");
 // The frame itself says why a slide cannot be opened.
-if (frame) openViewer(frame, document.getElementById("slide").dataset.source).then(link, () => {});
+if (frame) openViewer(frame, byId("slide").dataset.source).then(link, () => {});
 
 function link(viewer) {
   const foci = [...document.querySelectorAll(".foci button")];
@@ -37,7 +38,7 @@ function link(viewer) {
       focus.click();
     }
     if (event.key === "?") {
-      const keys = document.getElementById("keys");
+      const keys = byId("keys");
       keys.open = !keys.open;
       (keys.open ? keys : keys.parentElement.firstElementChild).scrollIntoView({ block: "nearest" });
     }

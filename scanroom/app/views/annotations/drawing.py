@@ -43,7 +43,7 @@ def page(scan_id: int) -> str:
 @blueprint.get(LAYER)
 @allow(Role.PATHOLOGIST)
 def changes(scan_id: int, owner_id: int) -> Response:
-    return _changes(scan_id, owner_id, {})
+    return _changes(scan_id, owner_id, {}, set())
 
 
 @blueprint.post(LAYER)
@@ -55,10 +55,15 @@ def save(scan_id: int, owner_id: int) -> Response:
     request.max_content_length = MAX_EDITS_MB * 2**20
     sound, refused = edits.read_edits(json_body(Batch).edits)
     layer = layers.layer_to_edit(db.session, scan_id, owner_id)
+    was_current = layer.revision == _since()
     refused |= edits.apply_edits(db.session, layer, sound)
+    same_shape: set[str] = set()
+    if was_current and layer.revision > _since():
+        same_shape = {edit.key for edit in sound}
+        same_shape -= {edit.key for edit in sound if edit.change.geometry}
     audit("annotations.edit", scan_id, ", ".join(sorted({edit.action for edit in sound})))
     db.session.commit()
-    return _changes(scan_id, owner_id, refused)
+    return _changes(scan_id, owner_id, refused, same_shape)
 
 
 @blueprint.get(f"{PAGE}/history")
@@ -91,7 +96,14 @@ def worked(scan_id: int) -> tuple[str, int]:
     return "", 204
 
 
-def _changes(scan_id: int, owner_id: int, refused: dict[str, str]) -> Response:
-    since = request.args.get("since", 0, type=int)
-    text = layers.changes_json(db.session, layer_at(scan_id, owner_id), since, refused)
+def _since() -> int:
+    """The revision that the browser holds."""
+    return request.args.get("since", 0, type=int)
+
+
+def _changes(
+    scan_id: int, owner_id: int, refused: dict[str, str], same_shape: set[str]
+) -> Response:
+    layer = layer_at(scan_id, owner_id)
+    text = layers.changes_json(db.session, layer, _since(), refused, same_shape)
     return Response(text, mimetype="application/json")

@@ -57,7 +57,7 @@ def adopt(scan_id: int) -> Response:
 def upload(scan_id: int) -> Response:
     request.max_content_length = MAX_FILE_MB * 2**20
     data, name = request.get_data(), request.args.get("name", "The file")
-    done = transfer.import_file(db.session, get_scan(scan_id), me().id, data, name)
+    done = transfer.import_file(db.session, settings(), get_scan(scan_id), me().id, data, name)
     return _transferred("annotations.import", scan_id, done)
 
 
@@ -73,7 +73,7 @@ def copy(scan_id: int, owner_id: int) -> Response:
 def export(scan_id: int, owner_id: int, kind: str) -> Response:
     scan, layer = get_scan(scan_id), layer_at(scan_id, owner_id)
     file_format = None if kind == "mask" else Format(kind)
-    data = transfer.export_layer(db.session, scan, layer, file_format)
+    data = transfer.export_layer(db.session, settings(), scan, layer, file_format)
     audit("annotations.export", scan_id, kind)
     db.session.commit()
     whose = layer.owner.username if layer and layer.owner else "empty" if owner_id else "consensus"

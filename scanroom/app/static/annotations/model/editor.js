@@ -3,7 +3,10 @@
 import { UNKNOWN } from "./labels.js";
 import { grown, isAt, overlaps } from "./shapes.js";
 
-const token = () => Array.from(crypto.getRandomValues(new Uint8Array(10)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+// In rising order, which is what the database's indexes take fastest.
+const STEM = Array.from(crypto.getRandomValues(new Uint8Array(8)), (byte) => byte.toString(16).padStart(2, "0")).join("");
+let tokens = 0;
+const token = () => STEM + (tokens++).toString(16).padStart(6, "0");
 
 /**
  * Fires "change" when regions, the selection or what is hidden change; its detail lists the regions

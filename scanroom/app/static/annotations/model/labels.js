@@ -5,18 +5,22 @@ export const UNKNOWN = "unknown";
 const UNKNOWN_COLOUR = "#00c2e0";
 const SPARE_COLOURS = ["#0072b2", "#7cb342", "#8d5524", "#d81b60", "#00695c", "#ffa000", "#1a1a1a"];
 
-export class Labels {
+/** Fires "change" when a label turns out to have another colour or meaning. */
+export class Labels extends EventTarget {
   #known = new Map();
 
   /** `sets` is a list of [name, labels]. */
   constructor(sets) {
+    super();
     this.sets = new Map(sets);
     for (const label of sets.flatMap(([, labels]) => labels)) this.#known.set(label.name, label);
   }
 
   /** What the server says of labels that are in no set, such as imported ones. */
   learn(described) {
-    for (const label of described) this.#known.set(label.name, label);
+    const news = described.filter(({ name, colour, meaning }) => colour !== this.colour(name) || Boolean(meaning) !== this.counts(name));
+    for (const label of news) this.#known.set(label.name, label);
+    if (news.length) this.dispatchEvent(new Event("change"));
   }
 
   counts(name) {

@@ -1,9 +1,11 @@
 // A layer as the page shows it: what the server has saved, with the edits still on their way on top.
 // Regions are never changed in place, so whoever holds one knows which version an edit builds on.
 
+import { UNKNOWN } from "./labels.js";
 import { areaOf, boxOf, pathsOf } from "./shapes.js";
 
-const BLANK = { label: "unknown", name: "", attributes: {}, source: "drawn", drawing_s: 0, rivals: [] };
+const BLANK = { label: UNKNOWN, name: "", attributes: {}, source: "drawn", drawing_s: 0, rivals: [] };
+const PAINTED = ["geometry", "label", "suggested", "deleted"];
 
 /** The fields that an edit can set. */
 export const stateOf = ({ geometry, label, name, attributes, suggested, deleted }) =>
@@ -26,7 +28,7 @@ function edited(region, edit) {
   };
 }
 
-/** Fires "change", whose detail lists the versions that came and went. */
+/** Fires "change", whose detail lists the versions to paint again: those that came and went. */
 export class Layer extends EventTarget {
   /** By key, deleted ones too. */
   regions = new Map();
@@ -48,24 +50,31 @@ export class Layer extends EventTarget {
     this.#rebuild(edits.map(({ key }) => key));
   }
 
-  /** Take in the server's changes, and drop the edits that it has answered. */
-  receive({ revision, regions }, answered = []) {
-    const done = new Set(answered);
-    this.pending = this.pending.filter((edit) => !done.has(edit));
+  /** Take in the server's changes, and drop the first `answered` edits. An unchanged shape is not sent. */
+  receive({ revision, regions }, answered) {
+    const done = this.pending.splice(0, answered);
     this.revision = revision;
-    for (const region of regions) this.#saved.set(region.key, region);
-    this.#rebuild([...regions, ...answered].map(({ key }) => key));
+    for (const region of regions) {
+      region.geometry ??= this.#saved.get(region.key).geometry;
+      this.#saved.set(region.key, region);
+    }
+    this.#rebuild([...regions, ...done].map(({ key }) => key));
   }
 
-  #rebuild(keys) {
-    if (!keys.length) return;
-    const waiting = Map.groupBy(this.pending, ({ key }) => key);
+  #rebuild(changed) {
+    const keys = new Set(changed);
+    if (!keys.size) return;
+    const waiting = Map.groupBy(this.pending.filter(({ key }) => keys.has(key)), ({ key }) => key);
     const versions = [];
-    for (const key of new Set(keys)) {
+    for (const key of keys) {
+      const before = this.regions.get(key);
       const region = (waiting.get(key) ?? []).reduce(edited, this.#saved.get(key));
-      if (this.regions.has(key)) versions.push(this.regions.get(key));
-      if (region) versions.push(this.regions.set(key, measured(region)).get(key));
+      const after = region && (region.geometry === before?.geometry ? { ...region, box: before.box, area: before.area } : measured(region));
+      if (after) this.regions.set(key, after);
       else this.regions.delete(key);
+      // The server's answer mostly confirms what is already painted.
+      const looksAlike = before && after && PAINTED.every((field) => before[field] === after[field]);
+      if (!looksAlike) versions.push(...[before, after].filter(Boolean));
     }
     this.#stack = null;
     this.dispatchEvent(new CustomEvent("change", { detail: versions }));

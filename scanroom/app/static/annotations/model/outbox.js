@@ -16,10 +16,13 @@ export async function openOutbox(scope) {
   };
   const database = await settled(opening);
   let order = 0;
+  // A record holds one step's edits, under the id of the last. Edits are answered in order, and the
+  // server ignores any that it has had, so a record goes when its last edit is answered.
+  const records = new Set();
 
-  async function write(items, act) {
+  async function write(act) {
     const transaction = database.transaction(STORE, "readwrite");
-    for (const item of items) act(transaction.objectStore(STORE), item);
+    act(transaction.objectStore(STORE));
     transaction.commit();
     await settled(transaction, "complete");
   }
@@ -29,9 +32,14 @@ export async function openOutbox(scope) {
       const kept = await settled(database.transaction(STORE).objectStore(STORE).index("scope").getAll(scope));
       kept.sort((a, b) => a.order - b.order);
       order = kept.at(-1)?.order ?? 0;
-      return kept.map(({ edit }) => edit);
+      for (const { id } of kept) records.add(id);
+      return kept.flatMap(({ edits }) => edits);
     },
-    add: (edits) => write(edits, (store, edit) => store.put({ id: edit.id, scope, order: ++order, edit })),
-    remove: (edits) => write(edits, (store, edit) => store.delete(edit.id)),
+    add(edits) {
+      const { id } = edits.at(-1);
+      records.add(id);
+      return write((store) => store.put({ id, scope, order: ++order, edits }));
+    },
+    remove: (edits) => write((store) => edits.forEach(({ id }) => records.delete(id) && store.delete(id))),
   };
 }

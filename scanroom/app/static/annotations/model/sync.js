@@ -4,7 +4,7 @@
 import { send, tell } from "../../shell/http.js";
 import { secondsIdle } from "./clock.js";
 
-// Each answer makes the page sort and paint the layer again, so few large batches beat many small.
+// Each answer makes the page sort the layer again, so few large batches beat many small.
 const BATCH = 5000;
 const ABSENT_S = 300;
 const POLL_MS = 3000;
@@ -27,6 +27,7 @@ export class Sync extends EventTarget {
   }
 
   save(edits) {
+    if (!edits.length) return;
     this.outbox.add(edits).catch(() => tell("This browser cannot store edits. Keep the page open until it says Saved."));
     this.layer.push(edits);
     this.dispatchEvent(new Event("state"));
@@ -75,7 +76,7 @@ export class Sync extends EventTarget {
     for (const cause of Object.values(answer.refused)) tell(`An edit was refused and has been taken back: ${cause}.`);
     this.failure = null;
     this.labels.learn(answer.labels);
-    this.layer.receive(answer, edits);
+    this.layer.receive(answer, edits.length);
     this.dispatchEvent(new Event("state"));
   }
 }

@@ -1,9 +1,9 @@
 // Shows a region that two browsers changed at once, until someone chooses between its versions.
 
-import { send } from "../../shell/http.js";
-import { byId, telling } from "../dom.js";
+import { byId } from "../../shell/dom.js";
+import { send, telling } from "../../shell/http.js";
+import { counted } from "../../shell/words.js";
 import { measured, stateOf } from "../model/layer.js";
-import { counted } from "../units.js";
 import { summary } from "./history.js";
 
 export function showConflicts({ editor, layer, stage, units, url }) {

@@ -1,6 +1,6 @@
 // The dialog for a label of one's own, and for one region's name and attributes.
 
-import { byId, stamp } from "../dom.js";
+import { byId, stamp } from "../../shell/dom.js";
 import { UNKNOWN } from "../model/labels.js";
 
 export class Details {

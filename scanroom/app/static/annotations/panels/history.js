@@ -1,9 +1,9 @@
 // Every saved version of the layer's regions, or of one, each of which can be restored.
 
-import { send } from "../../shell/http.js";
-import { byId, stamp, telling } from "../dom.js";
+import { byId, stamp } from "../../shell/dom.js";
+import { send, telling } from "../../shell/http.js";
+import { moment } from "../../shell/words.js";
 import { measured, stateOf } from "../model/layer.js";
-import { moment } from "../units.js";
 
 /** A version's label and size. */
 export const summary = (version, units) => `${version.label}, ${units.size(version)}`;

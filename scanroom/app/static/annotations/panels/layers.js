@@ -1,10 +1,10 @@
 // Colleagues' layers: laid over one's own, compared, and voted into a consensus.
 
-import { send } from "../../shell/http.js";
-import { byId, element, stamp, telling } from "../dom.js";
+import { byId, element, stamp } from "../../shell/dom.js";
+import { send, telling } from "../../shell/http.js";
+import { counted } from "../../shell/words.js";
 import { Layer } from "../model/layer.js";
 import { Sync } from "../model/sync.js";
-import { counted } from "../units.js";
 import { bringIn, note } from "./transfer.js";
 
 const CONSENSUS = 0;

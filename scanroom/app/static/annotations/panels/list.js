@@ -1,7 +1,8 @@
 // The list of regions. Only the rows in view exist, so its length costs nothing.
 
-import { byId, perFrame, stamp } from "../dom.js";
-import { counted, duration, moment } from "../units.js";
+import { byId, perFrame, stamp } from "../../shell/dom.js";
+import { counted, moment } from "../../shell/words.js";
+import { duration } from "../units.js";
 
 const ROW_PX = 44;
 const place = ({ number }) => number ?? Number.MAX_SAFE_INTEGER;

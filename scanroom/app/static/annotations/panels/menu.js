@@ -1,7 +1,7 @@
 // The menu of a right click or long press.
 
-import { byId, element } from "../dom.js";
-import { counted } from "../units.js";
+import { byId, element } from "../../shell/dom.js";
+import { counted } from "../../shell/words.js";
 
 const OFFERED = ["accept", "details", "copy", "paste", "merge", "split", "fill", "zoom", "hide", "show", "history", "remove"];
 

@@ -1,6 +1,6 @@
 // The labels of the chosen set: each labels the selection, and has an eye that hides its regions.
 
-import { byId, stamp } from "../dom.js";
+import { byId, stamp } from "../../shell/dom.js";
 import { UNKNOWN } from "../model/labels.js";
 import { relabel } from "../model/operations.js";
 

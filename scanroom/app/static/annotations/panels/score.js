@@ -1,7 +1,7 @@
 // The score of the saved regions. The server computes it, by the code that scores the model's.
 
+import { byId, element } from "../../shell/dom.js";
 import { send } from "../../shell/http.js";
-import { byId, element } from "../dom.js";
 
 const percent = (value) => (value === null || value === undefined ? "–" : `${value}%`);
 

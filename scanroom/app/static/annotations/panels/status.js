@@ -1,7 +1,7 @@
 // Says whether every edit is saved, and if not, why.
 
-import { byId } from "../dom.js";
-import { counted } from "../units.js";
+import { byId } from "../../shell/dom.js";
+import { counted } from "../../shell/words.js";
 
 function describe({ failure, layer }) {
   const waiting = counted(layer.pending.length, "edit");

@@ -1,6 +1,6 @@
 // Which tool is in hand, and its options.
 
-import { byId } from "../dom.js";
+import { byId } from "../../shell/dom.js";
 
 export class Toolbar {
   #buttons = [...document.querySelectorAll("[data-tool]")];

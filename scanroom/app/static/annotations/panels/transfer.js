@@ -1,8 +1,8 @@
 // Fills the layer from the model, a file or a colleague, as one step that can be undone.
 
-import { send } from "../../shell/http.js";
-import { byId, telling } from "../dom.js";
-import { counted } from "../units.js";
+import { byId } from "../../shell/dom.js";
+import { send, telling } from "../../shell/http.js";
+import { counted } from "../../shell/words.js";
 
 const NOTE_MS = 6000;
 let noteTimer;
@@ -38,9 +38,8 @@ export function bindTransfers(page) {
   });
   byId("import").addEventListener("click", () => byId("import-file").click());
   byId("import-file").addEventListener("change", async ({ target }) => {
-    for (const file of [...target.files]) {
-      await bringIn(page, byId("import"), `${url}/import?${new URLSearchParams({ name: file.name })}`, { body: file });
-    }
+    const [file] = target.files;
+    if (file) await bringIn(page, byId("import"), `${url}/import?${new URLSearchParams({ name: file.name })}`, { body: file });
     target.value = "";
   });
   // A file exported while edits are on their way would lack them.

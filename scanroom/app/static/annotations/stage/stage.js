@@ -1,5 +1,6 @@
 // The canvas over the slide: keeps in step with the viewer, and converts between screen and slide.
 
+import { cleared, surfaceOver } from "../../viewer/surface.js";
 import { boxOf, centreOf, encloses, grown, isLine, overlaps } from "../model/shapes.js";
 import { caption, emphasise, paintTile, trace } from "./paint.js";
 import { Tiles } from "./tiles.js";
@@ -9,7 +10,6 @@ const MAX_STRETCH = 2;
 const MAX_CAPTIONS = 100;
 
 export class Stage {
-  canvas = document.createElement("canvas");
   /** Colleagues' layers by owner, each {layer, dash}. */
   overlays = new Map();
   opacity = 0;
@@ -25,10 +25,10 @@ export class Stage {
 
   constructor(osd, editor, labels, units) {
     Object.assign(this, { osd, editor, labels, units });
-    this.canvas.className = "drawing-surface";
-    osd.canvas.append(this.canvas);
+    this.canvas = surfaceOver(osd, "drawing-surface");
     osd.addHandler("update-viewport", () => this.#draw());
     editor.addEventListener("change", ({ detail }) => this.repaint(detail));
+    labels.addEventListener("change", () => this.repaint());
     editor.addEventListener("hover", () => this.refresh());
     this.repaint();
   }
@@ -102,7 +102,7 @@ export class Stage {
   #draw() {
     cancelAnimationFrame(this.#frame);
     this.#frame = 0;
-    const context = this.#cleared();
+    const context = cleared(this.canvas, this.osd);
     const { px, view } = this;
     const matrix = new DOMMatrix().scale(devicePixelRatio).multiply(this.matrix);
     if (!this.blank) {
@@ -117,16 +117,6 @@ export class Stage {
     const rulers = this.blank ? [] : this.#rulers.filter(({ box }) => overlaps(box, view));
     for (const ruler of rulers.slice(0, MAX_CAPTIONS)) caption(context, this.units.size(ruler), centreOf(ruler.box));
     this.onTop(context, px, grown(view, 8 * px));
-  }
-
-  #cleared() {
-    const { x, y } = this.osd.viewport.getContainerSize();
-    const [width, height] = [x, y].map((side) => Math.round(side * devicePixelRatio));
-    if (this.canvas.width !== width || this.canvas.height !== height) Object.assign(this.canvas, { width, height });
-    const context = this.canvas.getContext("2d");
-    context.resetTransform();
-    context.clearRect(0, 0, width, height);
-    return context;
   }
 
   /** While a zoom is under way the tiles are stretched; they are painted sharp when it rests. */
