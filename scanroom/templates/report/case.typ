@@ -72,11 +72,15 @@
       )
     }
     (
-      wrappable(slide.name) + if slide.reason != none { linebreak() + caption(wrappable(slide.reason)) },
+      wrappable(slide.name),
       if slide.block == none [–] else { wrappable(slide.block) },
       if slide.sign_off == none [–] else { strong(score(slide.sign_off)) },
       by-model(slide),
       ..figures,
+      ..if slide.reason != none {
+        let reason = caption(wrappable(slide.reason))
+        (table.cell(colspan: 8, stroke: (top: none), inset: (x: 0pt, top: 0pt), reason),)
+      },
     )
   }),
 )
