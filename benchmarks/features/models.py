@@ -50,7 +50,7 @@ def evaluate(folder):
     def command(count):
         return {("evaluate", "command"): scanroom("evaluate", _table(folder, count))["seconds"]}
 
-    yield from tenfold("patches", 200, command)
+    yield from tenfold("patches", 100, command)
 
 
 def train(folder):

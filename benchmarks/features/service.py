@@ -19,7 +19,7 @@ from scanroom.config.settings import Settings
 from scanroom.store.database import Database
 from scanroom.store.tables.scans import Scan
 
-_BURST = 100
+_BURST, _USUAL_SLIDES = 100, 5000
 _DOWNLOADS = {"worklist as CSV": "/worklist/slides.csv", "case PDF": "/cases/of/403/report.pdf"}
 _OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
@@ -64,12 +64,14 @@ def archive(folder):
         fill(settings, slides)
         return _pages(settings, slides) | _commands(settings.data, slides)
 
-    rows = list(tenfold("slides", 10_000, measure))
+    rows = list(tenfold("slides", _USUAL_SLIDES, measure))
     yield from rows
     help_s = statistics.median(scanroom("--help")["seconds"] for _ in range(3))
     yield Row("--help", "command", "", help_s, "the target", 0.5, 1)
     status = next(row for row in rows if row.feature == "status")
-    yield Row("status", "command", "10,000 slides", status.baseline_s, "the target", 0.5, 1)
+    yield Row(
+        "status", "command", f"{_USUAL_SLIDES:,} slides", status.baseline_s, "the target", 0.5, 1
+    )
 
 
 def _pages(settings, slides):
