@@ -58,10 +58,9 @@ def make_resnet50(slide):
 
     image = keras.Input((None, None, 3), dtype="uint8", name="image")
     cells = _resnet(keras.layers.Rescaling(1 / 64, -2)(image), (3, 4, 6, 3), bottleneck=True)
-    heads = {"logits": 5, "features": 1}
-    network = keras.Model(
-        image, [keras.layers.Conv2D(n, 1, name=k)(cells) for k, n in heads.items()]
-    )
+    logits = keras.layers.Conv2D(5, 1, name="logits")(cells)
+    unused = keras.layers.AveragePooling2D(1, name="features")(keras.layers.Conv2D(1, 1)(cells))
+    network = keras.Model(image, [logits, unused])
     with open_slide(slide) as opened:
         sample = opened.read(400, 1800, 256, 256, 1.12)
     RESNET50.mkdir(exist_ok=True)
