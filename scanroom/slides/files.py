@@ -8,10 +8,14 @@ from pathlib import Path
 
 from scanroom.errors import SlideIncomplete, SlideUnreadable
 
+UNSUPPORTED_SUFFIXES = {".i2syntax", ".isyntax", ".kfb", ".sdpc", ".tmap", ".vsi"}
+"""Counted as slides, so that one in a folder fails with a reason and is not passed over."""
+
 SLIDE_SUFFIXES = frozenset(
     {".avs", ".bif", ".czi", ".dcm", ".mrxs", ".ndpi", ".scn", ".svs", ".svslide", ".vms", ".vmu"}
     | {".btf", ".qptiff", ".tf2", ".tf8", ".tif", ".tiff"}
     | {".jpeg", ".jpg", ".png"}
+    | UNSUPPORTED_SUFFIXES
 )
 
 _WHOLE_BELOW_BYTES = 8 * 2**20
@@ -43,6 +47,10 @@ def container_of(path: Path) -> Container:
         raise SlideUnreadable(f"{path.name}: it is a folder. Name the slide's file.")
     with path.open("rb") as file:
         head = file.read(512)
+    if path.suffix.lower() in UNSUPPORTED_SUFFIXES:  # A .vsi would open, as only its overview.
+        raise SlideUnreadable(
+            f"{path.name}: {path.suffix} slides cannot be read. Export it as one OME-TIFF."
+        )
     if path.suffix.lower() == ".mrxs":
         return Container.MRXS  # the file is a JPEG preview; the slide is in the folder beside it
     if head[128:132] == b"DICM":

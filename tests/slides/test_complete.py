@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 from scanroom.errors import SlideIncomplete, SlideUnreadable
-from scanroom.slides import check_complete, content_id, open_slide, slide_files
+from scanroom.slides import SLIDE_SUFFIXES, check_complete, content_id, open_slide, slide_files
 from scanroom.slides.synthetic import write_pyramid, write_slide
 from tests.slides.vendor_files import jpeg, write_czi, write_dicom, write_mrxs
 
@@ -103,6 +103,15 @@ def test_a_text_file_is_refused_for_good(tmp_path, name):
     for attempt in (check_complete, open_slide):
         with pytest.raises(SlideUnreadable, match=f"{name}: it is not a slide") as refusal:
             attempt(tmp_path / name)
+        assert refusal.type is SlideUnreadable
+
+
+def test_a_makers_format_that_no_reader_knows_is_refused_even_if_it_opens_as_a_tiff(tmp_path):
+    path = write_slide(tmp_path / "a.VSI", seed=1, width_px=512, height_px=512)
+    assert ".vsi" in SLIDE_SUFFIXES
+    for attempt in (check_complete, open_slide):
+        with pytest.raises(SlideUnreadable, match="Export it as one OME-TIFF") as refusal:
+            attempt(path)
         assert refusal.type is SlideUnreadable
 
 
