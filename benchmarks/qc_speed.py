@@ -12,7 +12,6 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import openslide
@@ -31,8 +30,8 @@ CAP_BYTES = 2 * 2**30
 
 def against_openslide(path):
     def run_qc():
-        cold = patch("scanroom.slides.slide.TILES", cache.TileCache(cache.CAPACITY_BYTES))
-        with cold, open_slide(path) as slide, tempfile.TemporaryDirectory() as out:
+        cache.TILES.clear()
+        with open_slide(path) as slide, tempfile.TemporaryDirectory() as out:
             result = assess(slide)
             result.save(Path(out))
         return result, slide.info

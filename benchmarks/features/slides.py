@@ -1,14 +1,12 @@
 """`process` and `qc`, with no services."""
 
 from functools import cache
-from unittest.mock import patch
 
 import scanroom as package
 from benchmarks import qc_speed
 from benchmarks.features import Row
 from benchmarks.made_slides import BIOPSY, made_slide
 from benchmarks.timing import scanroom, seconds, timed_process
-from scanroom.slides.cache import CAPACITY_BYTES, TileCache
 
 UNUSUAL = {
     "jpeg2000": "JPEG 2000",
@@ -40,8 +38,7 @@ def process(_folder):
 
 
 def _python_seconds(path):
-    with patch("scanroom.slides.slide.TILES", TileCache(CAPACITY_BYTES)):
-        return seconds(lambda: package.process(path))
+    return seconds(lambda: package.process(path))
 
 
 def inputs(_folder):

@@ -19,10 +19,13 @@ from scanroom.report.geojson import write_regions
 from scanroom.report.overlays import load_classes, write_grade_overlays
 from scanroom.report.thumbnail import write_thumbnails
 from scanroom.slides import Slide, content_id
+from scanroom.slides.cache import CAPACITY_BYTES, TILES
 
 RESULT, REPORT, REGIONS = "result.json", "report.pdf", "regions.geojson"
 _QC_STAGE, _GRADE_STAGE = "stage.json", "grade.json"
 _QC_SHARE = 0.25
+_SMALL_MM2, _SMALL_SLIDE_BYTES = 40, 256 * 2**20
+"""With this much cache, grading a biopsy slide finds most of the tiles that QC decoded."""
 
 
 def _unwatched(_fraction: float) -> None:
@@ -118,8 +121,10 @@ def run_stages(request: Request, out: Path, progress: Progress = _unwatched) -> 
     qc_dir.mkdir()
     grade_dir.mkdir()
     run_qc(request, qc_dir, lambda done: progress(done * _QC_SHARE))
-    run_grade(request, qc_dir, grade_dir, lambda done: progress(_QC_SHARE + done * (1 - _QC_SHARE)))
-    return run_report(request, qc_dir, grade_dir, out)
+    small = QcResult.load(qc_dir).tissue.area_mm2 <= _SMALL_MM2
+    with TILES.resized(_SMALL_SLIDE_BYTES if small else CAPACITY_BYTES):
+        run_grade(request, qc_dir, grade_dir, lambda done: progress(done + (1 - done) * _QC_SHARE))
+        return run_report(request, qc_dir, grade_dir, out)
 
 
 def _since(started: float) -> float:

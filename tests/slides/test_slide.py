@@ -199,6 +199,20 @@ def test_the_cache_drops_the_least_recently_used_tile():
     assert [cache.get(key) is not None for key in "abc"] == [True, False, True]
 
 
+def test_an_enlarged_cache_holds_more_and_then_lets_it_all_go():
+    cache, tile = TileCache(15_000), np.zeros(10_000, np.uint8)
+
+    def held():
+        for key in "ab":
+            cache.put(key, tile)
+        return [key for key in "ab" if cache.get(key) is not None]
+
+    with cache.resized(25_000):
+        assert held() == ["a", "b"]
+    assert cache.get("b") is None
+    assert held() == ["b"]
+
+
 def test_a_mask_survives_saving(tmp_path):
     mask = Mask(np.random.default_rng(0).random((13, 21)) < 0.5, 7.776)
     mask.save(tmp_path / "tissue.mask")
