@@ -13,7 +13,7 @@ from scanroom.study import estimates
 from scanroom.study.bootstrap import Bootstrap
 from scanroom.study.simulation import Population, simulate
 
-SIZES = ((10, 60), (5, 19), (3, 19))
+SIZES = ((10, 60), (5, 19), (3, 19), (2, 60))
 
 
 def figures(study, bootstrap):

@@ -6,10 +6,7 @@ runs a few resamples, and its time is scaled up to all of them.
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +14,7 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score
 from sqlalchemy import insert
 
+from benchmarks.timing import scanroom, seconds
 from scanroom.app import create_app
 from scanroom.config.settings import Settings
 from scanroom.sheets import csv_bytes
@@ -40,12 +38,6 @@ PAGES = {
 }
 
 
-def timed(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
-
-
 def loop(study):
     random = np.random.default_rng(0)
     for _ in range(LOOPED):
@@ -64,10 +56,9 @@ def command(study, folder):
     )
     table = folder / "reads.csv"
     table.write_bytes(csv_bytes(["case", "reader", "phase", "grade", "seconds", *columns], rows))
-    arguments = [sys.executable, "-m", "scanroom", "agreement", table, "--json"]
-    arguments += ["--consensus", "consensus", "--model", "model"]
+    arguments = ["agreement", table, "--json", "--consensus", "consensus", "--model", "model"]
     arguments += [f"--reference={name}" for name in study.references]
-    return timed(lambda: subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL))
+    return scanroom(*arguments)["seconds"]
 
 
 def pages(study, folder):
@@ -84,7 +75,7 @@ def pages(study, folder):
         assert response.status_code == 200, response.text
 
     get("results")  # compiles the templates
-    return {name: timed(partial(get, path)) for name, path in PAGES.items()}
+    return {name: seconds(partial(get, path)) for name, path in PAGES.items()}
 
 
 def store(session, study):
@@ -113,8 +104,8 @@ def store(session, study):
 
 def measure(readers, cases, folder):
     study = simulate(Population(), readers, cases, seed=0)
-    analysis_s = float(np.median([timed(lambda: analyse(study)) for _ in range(3)]))
-    loop_s = timed(lambda: loop(study)) * RESAMPLES / LOOPED
+    analysis_s = seconds(lambda: analyse(study), repeats=3)
+    loop_s = seconds(lambda: loop(study)) * RESAMPLES / LOOPED
     return {
         "readers": readers,
         "slides": cases,

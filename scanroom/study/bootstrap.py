@@ -126,8 +126,6 @@ def spread(
     by_cases: Values, by_readers: Values, by_both: Values, readers: int, cases: int
 ) -> Spread:
     """Combine one figure under resampled cases, resampled readers, and both at once."""
-    from scipy.special import stdtrit
-
     value = float(by_cases[0])
     if math.isnan(value) or cases < 2:
         return Spread(value)
@@ -136,10 +134,23 @@ def spread(
     of_readers = _variance(by_readers) * for_readers
     of_reads = _variance(by_both - by_cases - by_readers) * for_readers
     of_cases = max(_variance(by_cases) - of_reads, 0) * for_cases
-    variance = of_readers + of_cases
+    found = _with_t(value, (of_readers, max(readers - 1, 1)), (of_cases, cases - 1))
+    # Two readers' spread is a single difference, which chance often makes small. Readers in
+    # general are never known better than these two.
+    if readers == 2 or math.isnan(found.error):
+        of_these = _with_t(value, (_variance(by_cases) * for_cases, cases - 1))
+        return max(found, of_these, key=lambda each: np.nan_to_num(each.error * each.multiple))
+    return found
+
+
+def _with_t(value: float, *parts: tuple[float, int]) -> Spread:
+    """From variances and their degrees of freedom, which Satterthwaite's rule combines."""
+    from scipy.special import stdtrit
+
+    variance = sum(part for part, _ in parts)
     if not variance > 1e-12:
         return Spread(value)
-    freedom = variance**2 / (of_readers**2 / max(readers - 1, 1) + of_cases**2 / (cases - 1))
+    freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
     return Spread(value, math.sqrt(variance), float(stdtrit(freedom, 0.975)))
 
 

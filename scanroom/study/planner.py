@@ -33,6 +33,14 @@ class Plan:
     power: float
 
 
+def nearest_size(readers: int, slides: int) -> dict[str, int]:
+    """Of those that the planner takes."""
+    return {
+        "readers": min(max(readers, READERS[0]), READERS[1]),
+        "slides": min(max(slides, SLIDES[0]), SLIDES[1]),
+    }
+
+
 def plans(readers: int, slides: int, qwk: float, gain: float) -> list[Plan]:
     """The size asked for, then with twice the readers, twice the slides, and both."""
     for name, value, (low, high) in (

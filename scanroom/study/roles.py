@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from scanroom.errors import ScanroomError
 from scanroom.sheets import fold
@@ -9,9 +10,16 @@ from scanroom.study.consensus import Rule, consensus
 from scanroom.study.design import Phase
 from scanroom.study.grades import NoGrade, Scale
 from scanroom.study.readings import Levels, Readings, per_case
+from scanroom.study.results import Analysis
 from scanroom.study.tables import GradeTable, Roles, single_grades
 
 _AI_PHASES = {"ai", "withai", "wsiai", "wsiwithai", "aiassisted", "assisted"}
+_NOT_A_READER = {
+    **dict.fromkeys(("reference", "truth", "groundtruth", "goldstandard"), "--reference"),
+    **dict.fromkeys(("consensus", "adjudicated"), "--consensus"),
+    **dict.fromkeys(("ai", "model", "algorithm"), "--model"),
+}
+_TOO_MANY_FOR_CHANCE = 20
 
 
 def to_readings(table: GradeTable, scale: Scale, roles: Roles, rule: Rule) -> Readings:
@@ -53,6 +61,20 @@ def to_readings(table: GradeTable, scale: Scale, roles: Roles, rule: Rule) -> Re
         model=model,
         assisted_phase=assisted,
     )
+
+
+def doubts(analysis: Analysis) -> list[str]:
+    """Readers who may be something else, and would then distort the mean kappa."""
+    found = [
+        f"{name} counts as a reader. If it is none, name it with {_NOT_A_READER[fold(name)]}."
+        for name in analysis.readers
+        if fold(name) in _NOT_A_READER
+    ]
+    copies = (p for p in analysis.pairs if p.agreement == 1 and p.n >= _TOO_MANY_FOR_CHANCE)
+    return found + [
+        f"{pair.first} and {pair.second} never differ. If one is a copy, --ignore it."
+        for pair in islice(copies, 3)
+    ]
 
 
 def _by_rule(cases: Sequence[str], references: Iterable[Levels], rule: Rule) -> dict[str, int]:

@@ -26,7 +26,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def kappa_text(found: Estimate | None, digits: int = 2) -> str:
-    return _text(found, lambda value: f"{value:.{digits}f}")
+    return _text(found, lambda value: f"{value:z.{digits}f}")
 
 
 def share_text(found: Estimate | None) -> str:
@@ -109,6 +109,8 @@ def main_table(analysis: Analysis, digits: int = 2) -> Table:
         ),
     ]
     note = "Brackets hold 95% intervals. QWK is the mean over readers; shares pool their reads."
+    if any(len(p.readers) == 2 and (p.times or p.accuracy) for p in phases):
+        note += " With only two readers, intervals can be too narrow for readers in general."
     if reference := analysis.reference:
         note += f" {reference.cases_with_consensus} of {analysis.cases} slides have a consensus."
         if reference.pairwise_qwk.value is not None:
@@ -121,7 +123,7 @@ def contrast_table(analysis: Analysis, digits: int = 2) -> Table:
     def line(name: str, cell: Callable[[Contrast], Estimate | None], pattern: str) -> Line:
         return name, [_text(cell(each), pattern.format) for each in analysis.contrasts]
 
-    signed = f"{{:+.{digits}f}}"
+    signed = f"{{:+z.{digits}f}}"
     lines = [
         line("QWK against the consensus", lambda c: c.qwk, signed),
         line("Mean QWK against each reference reader", lambda c: c.mean_reference_qwk, signed),
@@ -241,5 +243,6 @@ def methods(analysis: Analysis) -> str:
         "counting the reader-by-slide term repeatedly, and is used with Student's t at "
         "Satterthwaite's degrees of freedom: on Fisher's z scale for kappa, on the log scale for "
         "times, and in Wilson's interval for shares. For one reader, or for a single pair, only "
-        "slides are resampled. Slides are treated as independent."
+        "slides are resampled; for two readers, an interval is never narrower than that. Slides "
+        "are treated as independent."
     )

@@ -16,6 +16,7 @@ from scanroom.study.readings import Reading
 
 ONLY_PHASE = "All reads"
 
+_SLIDE_TITLES = ("slide", "slide id", "slide name", "file", "file name", "image", "image id")
 _COLUMNS = {
     "case": [
         *(
@@ -23,8 +24,8 @@ _COLUMNS = {
             for thing in ("case", "slide", "core")
             for id_ in ("id", "no", "number")
         ),
-        *("slide", "core", "slide name", "file", "file name", "image", "image id", "sample"),
-        *("sample id", "specimen", "patient", "patient id", "id", "name"),
+        *(*_SLIDE_TITLES, "core", "sample", "sample id", "specimen", "patient", "patient id"),
+        *("id", "name"),
     ],
     "reader": ["reader id", "reader name", "pathologist", "rater", "observer", "grader"],
     "grade": [
@@ -39,6 +40,8 @@ _NEVER_READERS = {
     *(fold(name) for key in ("case", "phase", "seconds") for name in (key, *_COLUMNS[key])),
     *("block", "part", "level", "age", "psa", "batch", "site", "row", "index", "no", "order"),
 }
+_PARTS_OF_A_NAME = {"case", "block", "part", *map(fold, _COLUMNS["case"])} - {"id", "name"}
+_PATTERN_TITLE = re.compile("primary|secondary|tertiary|pattern")
 _SUMMARY_ROWS = {"total", "totals", "sum", "mean", "average"}
 _LOOKS_LIKE_A_SCORE = re.compile(r"[1-5]\s*\+\s*[1-5]")
 
@@ -71,31 +74,47 @@ def read_grades(
     scale: Scale = Scale.GRADE_GROUP,
     roles: Roles | None = None,
     name: str | None = None,
+    *,
+    by_file: bool = False,
 ) -> GradeTable:
+    """With `by_file`, a column of file names, where there is one, alone says which slide it is."""
     roles = roles or Roles()
     columns = dict(_COLUMNS)
+    if by_file:
+        columns["file name"] = list(_SLIDE_TITLES)
     if roles.case:
         del columns["case"]
         columns[roles.case] = []
     sheet = read_sheet(source, columns, required=[roles.case] if roles.case else [], name=name)
     is_long = _is_long(sheet)
-    case = sheet.columns.get(roles.case or "case")
+    case = sheet.columns.get(
+        roles.case or ("file name" if "file name" in sheet.columns else "case")
+    )
     if case is None and is_long:
         raise ScanroomError(f"{sheet.name}: no column names the case. Call that column case.")
     if case is None:
         case = _unnamed_case_column(sheet)
     rows = [row for row in sheet.rows if case is None or fold(row[case]) not in _SUMMARY_ROWS]
     graded = _grade_columns(sheet, rows, roles, case, is_long)
-    collector = _Collector(scale, case)
+    naming = [] if case is None else [case]
+    if case is not None and not (roles.case or by_file):
+        naming = _naming_columns(sheet, rows, case, is_long)
+    collector = _Collector(scale, naming)
     for row in rows:
         if is_long:
             collector.add(row, _filled(row, "reader"), sheet.columns["grade"], timed=True)
         collector.add_columns(row, [index for index in graded if row[index] or not is_long])
-    used = {case, *graded, *(sheet.columns.values() if is_long else [sheet.columns.get("phase")])}
+    used = {
+        *naming,
+        *graded,
+        *(sheet.columns.values() if is_long else [sheet.columns.get("phase")]),
+    }
     unused = [title for at, title in enumerate(sheet.header) if title and at not in used]
     notes = [f"Columns left out: {', '.join(unused)}."] if unused else []
     if case is None:
         notes.append("No column names the cases, so each row is one.")
+    if naming[1:]:
+        notes.append(f"Slides are told apart by {' and '.join(sheet.header[at] for at in naming)}.")
     ignored = {fold(each) for each in roles.ignored}
     reads = [read for read in collector.reads.values() if fold(read.reader) not in ignored]
     return GradeTable(sheet.name, reads, notes)
@@ -135,6 +154,21 @@ def _unnamed_case_column(sheet: Sheet) -> int | None:
     return None
 
 
+def _naming_columns(sheet: Sheet, rows: Sequence[Row], case: int, is_long: bool) -> list[int]:
+    """The case column and, where it repeats, those such as slide or block that tell rows apart."""
+
+    def distinct(naming: list[int]) -> int:
+        columns: list[str | int] = [*naming, "phase", *(["reader"] if is_long else [])]
+        return len({tuple(row[column] for column in columns) for row in rows})
+
+    naming = [case]
+    for index, title in enumerate(sheet.header):
+        may_help = index != case and fold(title) in _PARTS_OF_A_NAME
+        if may_help and distinct([*naming, index]) > distinct(naming):
+            naming.append(index)
+    return naming
+
+
 def _grade_columns(
     sheet: Sheet, rows: Sequence[Row], roles: Roles, case: int | None, is_long: bool
 ) -> list[int]:
@@ -147,7 +181,7 @@ def _grade_columns(
         if index == case or title in skipped or (is_long and title not in named):
             continue
         filled = [] if title in named else [row for row in rows if not row.is_missing(index)]
-        if title not in named and not _holds_grades([row[index] for row in filled], bool(title)):
+        if title not in named and not _holds_grades([row[index] for row in filled], title):
             continue
         if not title:
             raise filled[0].fault(f"column {index + 1} has grades but no name. Name its reader.")
@@ -158,10 +192,12 @@ def _grade_columns(
     return list(found.values())
 
 
-def _holds_grades(cells: Sequence[str], has_title: bool) -> bool:
+def _holds_grades(cells: Sequence[str], title: str) -> bool:
+    if _PATTERN_TITLE.search(title) and set(cells) <= set("0345"):
+        return False  # Single patterns, which would pass for Grade Groups.
     if any(_LOOKS_LIKE_A_SCORE.fullmatch(cell) for cell in cells):
         return True
-    return has_title and 2 * sum(map(_is_grade, cells)) > len(cells)
+    return bool(title) and 2 * sum(map(_is_grade, cells)) > len(cells)
 
 
 def _filled(row: Row, column: str | int) -> str:
@@ -176,9 +212,9 @@ def _plain(name: str) -> str:
 
 
 class _Collector:
-    def __init__(self, scale: Scale, case: int | None) -> None:
+    def __init__(self, scale: Scale, naming: Sequence[int]) -> None:
         self.reads: dict[tuple[str, str, str], Reading] = {}
-        self._scale, self._case = scale, case
+        self._scale, self._naming = scale, naming
         self._rows: dict[tuple[str, str, str], int] = {}
         self._added: set[tuple[object, ...]] = set()
         self._spellings: dict[tuple[str, str], str] = {}
@@ -186,15 +222,16 @@ class _Collector:
 
     def add_columns(self, row: Row, columns: Sequence[int]) -> None:
         """A long table repeats a case's reference grades on each of its rows."""
-        case = row.number if self._case is None else row[self._case]
-        cells = case, row["phase"], *((index, row[index]) for index in columns)
+        cells = self._case(row), row["phase"], *((index, row[index]) for index in columns)
         if cells not in self._added:
             self._added.add(cells)
             for index in columns:
                 self.add(row, row.sheet.header[index], index)
 
     def add(self, row: Row, reader: str, column: int, timed: bool = False) -> None:
-        case = f"Row {row.number}" if self._case is None else _filled(row, self._case)
+        case = self._case(row)
+        if self._naming:
+            _filled(row, self._naming[0])
         phase = _filled(row, "phase") if "phase" in row.sheet.columns else ONLY_PHASE
         key = self._one("case", case), self._one("reader", reader), self._one("phase", phase)
         seconds = row.decimal("seconds") if timed else None
@@ -208,6 +245,9 @@ class _Collector:
                 f'{reader} has another read of "{case}" in row {earlier}. Keep one, or add the '
                 "column that tells them apart: reader, phase or a unique case."
             )
+
+    def _case(self, row: Row) -> str:
+        return " / ".join(row[at] for at in self._naming) if self._naming else f"Row {row.number}"
 
     def _one(self, kind: str, name: str) -> str:
         """Names that differ only in letter case or spacing are one, spelled as first seen."""

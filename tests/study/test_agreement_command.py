@@ -79,6 +79,21 @@ def test_columns_that_are_not_readers_are_left_out_and_named(agreement):
     assert (found["readers"], found["notes"]) == (["a", "b"], ["Columns left out: block, notes."])
 
 
+def test_a_case_that_repeats_is_told_apart_by_its_slide(agreement):
+    found = agreement("Patient,Slide,a,b\np,1,1,1\np,2,1,1\nq,1,4,5\n", "--json")
+    assert (found["cases"], found["notes"]) == (3, ["Slides are told apart by Slide and Patient."])
+    aliased = "case,image,reader,phase,grade\nx,k,a,WSI,1\nx,m,a,AI,2\n"
+    assert agreement(aliased, "--json")["cases"] == 1
+
+
+def test_what_only_looks_like_a_reader_is_left_out_or_pointed_at(agreement):
+    rows = "".join(f"{n},3,4,3+4,GG2,{n % 6}\n" for n in range(20))
+    found = agreement(f"case,Primary,Secondary,Ann,Ann GG,Consensus\n{rows}", "--json")
+    left_out, named, copied = found["notes"]
+    assert left_out == "Columns left out: Primary, Secondary."
+    assert "--consensus" in named and "Ann and Ann GG never differ" in copied
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [

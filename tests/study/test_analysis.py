@@ -88,6 +88,13 @@ def test_a_perfect_share_still_has_an_interval():
     assert (found.exact.low, found.exact.high) == pytest.approx((0.7225, 1), abs=1e-4)
 
 
+def test_two_readers_who_happen_to_match_get_the_interval_of_their_slides():
+    truth = [1] * 8
+    before, after = [[2, 1, 1, 1, 1, 1, 1, 1], [1, 2, 1, 1, 1, 1, 1, 1]], [truth, truth]
+    gain = analyse(study([before, after], consensus=truth)).contrasts[0].exact
+    assert gain.low < 0 < gain.value == 0.125
+
+
 def test_phases_are_compared_on_matched_reads_only():
     found = analyse(
         study(

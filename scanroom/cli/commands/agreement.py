@@ -1,6 +1,8 @@
 """`scanroom agreement`: the analysis of a reader study, for a table made elsewhere."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated
 
@@ -51,22 +53,28 @@ def agreement(
     """Kappa, accuracy and reading times with their intervals, from a table of grades."""
     from scanroom.study import summary
     from scanroom.study.analysis import analyse
-    from scanroom.study.roles import to_readings
+    from scanroom.study.roles import doubts, to_readings
     from scanroom.study.tables import Roles, read_grades
 
     roles = Roles(reference or (), consensus, model, ignore or (), case, ai_phase)
     with progress_bar("Analysing") as progress:
         grades = read_grades(table, scale, roles)
         analysis = analyse(to_readings(grades, scale, roles, rule), resamples, seed, progress)
+    notes = grades.notes + doubts(analysis)
     if as_json:
-        print_json({**asdict(analysis), "notes": grades.notes})
+        print_json({**asdict(analysis), "notes": notes})
         return
-    print(
-        f"Cases: {analysis.cases}. Readers: {len(analysis.readers)}. Scale: {scale}.", *grades.notes
-    )
+    print(f"Cases: {analysis.cases}. Readers: {len(analysis.readers)}. Scale: {scale}.")
+    for note in notes:
+        print(note)
     for each in summary.all_tables(analysis, digits=4 if len(analysis.phases) == 1 else 2):
         print(f"\n{each.title}")
-        print_table(each.header, each.rows)
+        print_table(each.header, (line for row in each.rows for line in _lines(row)))
         if each.note:
             print(each.note)
     print(f"\n{summary.methods(analysis)}")
+
+
+def _lines(row: Sequence[str]) -> Iterator[Sequence[str]]:
+    """Denominators go under their figures, or three phases would fit no terminal."""
+    return zip_longest(*(cell.split("\n") for cell in row), fillvalue="")
