@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
-from itertools import chain
+from itertools import chain, islice
 
 CSV_TYPE = "text/csv; charset=utf-8"
 EXCEL_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -13,31 +13,34 @@ EXCEL_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 NOT_IN_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
+_ROWS_PER_PIECE = 500
+_GUARDED = (str, datetime)
+
 Rows = Iterable[Sequence[object]]
 
 
 def csv_lines(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
-    """The file line by line, for a streamed response. Excel needs the mark to see UTF-8."""
+    """The file in pieces, for a streamed response. Excel needs the mark to see UTF-8."""
     yield b"\xef\xbb\xbf"
-    line = io.StringIO()
-    writer = csv.writer(line)
-    for row in chain([header], rows):
-        writer.writerow(map(_csv_cell, row))
-        yield line.getvalue().encode(errors="replace")
-        line.seek(0)
-        line.truncate()
+    remaining = chain([header], rows)
+    while some := list(islice(remaining, _ROWS_PER_PIECE)):
+        piece = io.StringIO()
+        csv.writer(piece).writerows(
+            [_csv_cell(cell) if isinstance(cell, _GUARDED) else cell for cell in row]
+            for row in some
+        )
+        yield piece.getvalue().encode(errors="replace")
 
 
 def csv_bytes(header: Sequence[str], rows: Rows) -> bytes:
     return b"".join(csv_lines(header, rows))
 
 
-def _csv_cell(value: object) -> object:
-    if isinstance(value, str) and value.startswith(FORMULA_STARTS):
-        return f"'{value}"  # CSV has no types, so this is the only guard that spreadsheets heed
+def _csv_cell(value: str | datetime) -> str:
     if isinstance(value, datetime):
         return value.isoformat()
-    return value
+    # CSV has no types, so this is the only guard that spreadsheets heed.
+    return f"'{value}" if value.startswith(FORMULA_STARTS) else value
 
 
 def excel_bytes(worksheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:
