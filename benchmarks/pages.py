@@ -7,7 +7,6 @@ covers the session check, the queries, the audit entry and the rendering, but no
 import argparse
 import json
 import tempfile
-import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,6 +14,7 @@ import numpy as np
 
 from benchmarks import archive
 from benchmarks.servers import PostgreSQL
+from benchmarks.timing import seconds
 from scanroom.app import create_app
 from scanroom.app.context import db
 from scanroom.config.settings import Settings
@@ -37,6 +37,7 @@ def urls(app, slides):
     yield from (
         "/worklist?q=s000050",
         "/worklist?q=nothing",
+        "/worklist?q=nothing&sort=grade",
         "/worklist?q=a1+he&sort=grade&order=asc",
         "/worklist?scanner=Scanner+2&grade=cancer&qc=pass",
         "/worklist?signed_off=no",
@@ -72,9 +73,7 @@ def measure(settings, slides, repeats):
 
 
 def _time_ms(client, url):
-    started = time.perf_counter()
-    client.get(url).get_data()
-    return (time.perf_counter() - started) * 1000
+    return seconds(lambda: client.get(url).get_data()) * 1000
 
 
 def run(database, slides, repeats):

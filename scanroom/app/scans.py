@@ -24,6 +24,10 @@ def get_scan(scan_id: int) -> Scan:
     return scan if scan and scan_id not in _hidden() else abort(404)
 
 
+def is_blinded() -> bool:
+    return bool(_hidden())
+
+
 def _hidden() -> frozenset[int]:
     """Worked out once for a request, however many queries it makes."""
     if "hidden_scans" not in g:

@@ -11,6 +11,7 @@ from flask_wtf.csrf import generate_csrf
 from scanroom import __version__
 from scanroom.app.access import can
 from scanroom.app.context import signed_in
+from scanroom.app.scans import is_blinded
 from scanroom.config import RESEARCH_NOTICE
 
 AREAS = (
@@ -47,6 +48,7 @@ def register(app: Flask) -> None:
         axis_ticks=axis_ticks,
         can=can,
         csrf_token=generate_csrf,
+        is_blinded=is_blinded,
         query_with=query_with,
         signed_in=signed_in,
     )

@@ -5,8 +5,9 @@ from contextlib import suppress
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import Session
 
+from scanroom.config.names import printable
 from scanroom.config.settings import Settings
-from scanroom.store import actions, audit, intake, manifest, studies
+from scanroom.store import actions, audit, manifest, studies
 from scanroom.store.database import locked
 from scanroom.store.tables.base import Base
 from scanroom.store.tables.scans import File, Scan
@@ -19,7 +20,7 @@ def erase(session: Session, settings: Settings, scan: Scan) -> None:
     files = session.scalars(select(File).filter_by(scan_id=scan.id)).all()
     uploaded = {f: f.path for f in files if f.path and f.path.is_relative_to(settings.uploads)}
     # A file that was renamed or copied may be in a manifest under any of its names.
-    for name in {scan.name, *(intake.printable(f.path.name) for f in files if f.path)}:
+    for name in {scan.name, *(printable(f.path.name) for f in files if f.path)}:
         manifest.forget(session, name)
     audit.forget_details(session, scan.id)
     actions.erase(session, settings, scan)

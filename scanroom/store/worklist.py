@@ -174,8 +174,9 @@ def page_and_more(session: Session, query: Query, visible: Condition) -> tuple[l
     ids = matching(query, visible).with_only_columns(Scan.id)
     ids = ids.offset(query.offset).limit(query.per_page + 1)
     chosen: Sequence[int] = ()
-    if query.sort in ("finished", "case", "grade", "tumour"):
-        # PostgreSQL's indexes cannot put blanks last both ways, and most pages have none.
+    if query.sort in ("finished", "case", "grade", "tumour") and not query.words:
+        # PostgreSQL's indexes cannot put blanks last both ways, and most pages have none. A search
+        # reads every row anyway.
         filled = ids.where(_SORTS[query.sort].is_not(None)).order_by(None)
         chosen = session.scalars(filled.order_by(*_order(query))).all()
     if len(chosen) <= query.per_page:

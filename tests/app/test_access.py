@@ -4,6 +4,7 @@ import io
 import zipfile
 
 import pytest
+from sqlalchemy import select
 from werkzeug.routing import AnyConverter, IntegerConverter
 
 from scanroom.app import scans
@@ -72,8 +73,6 @@ def test_no_change_is_accepted_without_the_csrf_token(app, client_as):
 
 
 def test_a_hidden_scan_shows_on_no_route(app, client_as, process_slide, tmp_path, monkeypatch):
-    from sqlalchemy import select
-
     path = tmp_path / "planted_A1.tiff"
     write_slide(path, seed=1)
     process_slide(path, name_pattern="(?P<case>.+)_(?P<block>.+)")

@@ -134,6 +134,7 @@ def test_lists_page_and_actions_answer_with_the_slide(api, arrive):
         api.post("/api/v1/slides/1/retry"),
         api.patch("/api/v1/slides/2", json={"mpp": 900}),
         api.patch("/api/v1/slides/2", json=[1]),
+        api.patch("/api/v1/slides/2", data="mpp=1"),
         api.get("/api/v1/slides?state=finished"),
         api.get("/api/v1/slides?since=01/02/2024"),
     ):

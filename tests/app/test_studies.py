@@ -165,6 +165,18 @@ def test_having_seen_a_slide_before_the_start_is_a_deviation(make_study, client_
     assert deviations(boss, url) == ["R1 had opened or worked on 1 slide before the start."]
 
 
+def test_having_seen_the_draft_is_a_deviation(make_study, client_as):
+    colleague = client_as("coordinator")
+    boss, url = make_study({}, start=False)
+    assert "PLANTED-5" in colleague.get(f"{url}/slides?q=tiff+planted&grade=5").text
+    colleague.get(url)
+    boss.post(f"{url}/people", data={"user": colleague.user.id, "phase": "wsi"})
+    import_reference(boss, url, "Case;Slide;Dr Ng\nP1;PLANTED-0;3+4\n")
+    boss.post(f"{url}/start")
+    assert deviations(boss, url) == ["R1 had opened or worked on 3 slides before the start."]
+    assert "Dr Ng" in boss.get(f"{url}/progress").text
+
+
 def test_references_read_or_imported_form_a_consensus_and_ties_are_adjudicated(
     make_study, reader, client_as
 ):
@@ -206,6 +218,8 @@ def test_references_read_or_imported_form_a_consensus_and_ties_are_adjudicated(
     [
         ("slide,A\nPLANTED-0,7\n", "is ambiguous"),
         ("slide,A\nnone,3+3\n", "no row names a slide"),
+        ("case,slide,A\nPLANTED-case-0,another.svs,3+3\n", "no row names a slide"),
+        ("slide,A\nCase 0,3+3\n", "no row names a slide"),
         ("slide,A\nPLANTED-case-6,3+3\n", "fits several slides"),
     ],
 )

@@ -161,6 +161,7 @@ class TestOnEachDatabase:
         reader, _, _ = blinded("reader", "pathologist")
         assert [s["name"] for s in reader.get("/api/v1/slides").json["slides"]] == ["apart.svs"]
         assert [c["name"] for c in reader.get("/api/v1/cases").json["cases"]] == ["Third"]
+        assert "You read in a running study" in reader.get("/worklist").text
         assert reader.get(f"/cases/of/{rest.id}").status_code == 404
 
 

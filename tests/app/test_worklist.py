@@ -117,6 +117,24 @@ def test_the_case_pdf_says_what_is_missing_and_never_benign(arrive, technician):
     assert "S1_C" not in technician.post("/cases/of/1/stop-awaiting", follow_redirects=True).text
 
 
+def test_the_erase_page_says_that_the_case_loses_the_slide(arrive, client_as):
+    admin, url = client_as("admin"), f"/worklist/{arrive('S1_A.svs', (1, 0, 0))}/erase"
+    assert "Its case" not in admin.get(url).text
+    arrive("S1_B.svs")
+    assert "keeps 1 other scan," in admin.get(url).text
+    admin.post(url)
+    assert admin.get(url).status_code == 410
+
+
+def test_a_long_list_is_counted_only_so_far(arrive, technician, monkeypatch):
+    monkeypatch.setattr("scanroom.app.views.worklist.lists.COUNTED_TO", 2)
+    for number in range(4):
+        arrive(f"{number}.svs", end="held")
+    for page, words in (1, "Over 2 slides"), (3, "Over 3 slides"), (4, ">4 slides"):
+        text = technician.get(f"/worklist/rows?per_page=1&page={page}").text
+        assert (words in text, 'rel="next"' in text) == (True, page < 4)
+
+
 def test_a_hidden_slide_is_in_no_list_count_export_or_action(
     arrive, technician, monkeypatch, session
 ):

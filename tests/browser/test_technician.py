@@ -102,6 +102,9 @@ def test_a_technicians_day(page, sign_in, check_axe, settings, database, watch, 
     press("Archive")
     go("Clear the filters")
     check()
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.set_viewport_size(TABLET)
     with page.expect_download() as download:
         go("Export CSV")
     with download.value.path().open(encoding="utf-8-sig") as file:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 
-from sqlalchemy import ColumnElement, Select, delete, select
+from sqlalchemy import ColumnElement, and_, delete, select
 from sqlalchemy.orm import Session
 
 from scanroom.config import Specimen, State
@@ -64,10 +64,10 @@ def set_terms(session: Session, study: Study, terms: Terms) -> None:
     study.earliest = {phase.value: day.isoformat() for phase, day in terms.earliest.items()}
 
 
-def eligible(study: Study, visible: ColumnElement[bool]) -> Select[Scan]:
+def eligible(study: Study, visible: ColumnElement[bool]) -> ColumnElement[bool]:
     """Graded slides whose file is there, and which the study does not have yet."""
     taken = select(StudySlide.id).filter_by(study_id=study.id, scan_id=Scan.id).exists()
-    return select(Scan).where(
+    return and_(
         Scan.state == State.DONE,
         Scan.grade_group.is_not(None),
         Scan.path.is_not(None),
@@ -90,7 +90,9 @@ def add_slides(
     begin(session, study, StudyState.DRAFT)
     if len(study.slides) + len(scan_ids) > MAX_SLIDES:
         raise ScanroomError(f"A study takes up to {MAX_SLIDES:,} slides.")
-    scans = session.scalars(eligible(study, visible).where(Scan.id.in_(scan_ids))).all()
+    scans = session.scalars(
+        select(Scan).where(eligible(study, visible), Scan.id.in_(scan_ids))
+    ).all()
     if not scans:
         raise ScanroomError("Tick at least one graded slide that is not in the study yet.")
     study.slides.extend(StudySlide(scan=scan, practice=practice, drawn=drawn) for scan in scans)
@@ -113,7 +115,7 @@ def draw_slides(
     if not (1 <= count <= MAX_SLIDES and 0 <= seed <= MAX_SEED):
         raise ScanroomError(f"Draw 1 to {MAX_SLIDES:,} slides, with a seed from 0 to {MAX_SEED}.")
     session.execute(delete(StudySlide).filter_by(study_id=study.id, drawn=True))
-    graded = eligible(study, visible).with_only_columns(Scan.id, Scan.grade_group)
+    graded = select(Scan.id, Scan.grade_group).where(eligible(study, visible))
     if specimen:
         graded = graded.where(Scan.specimen == specimen)
     # Two queries, because SQLite would join by its index on `current`, in quadratic time.

@@ -22,22 +22,29 @@ def reads(session: Session, study: Study) -> Export:
         *("first_grade", "opened_at", "answered_at", "washout_days", "wait_overridden", "comment"),
         *("consensus", "consensus_basis", "model", "simulated"),
     ]
-    verdicts = {verdict.slide.id: verdict for verdict in reference.verdicts(session, study)}
+    slides = {
+        v.slide.id: (
+            v.slide.code,
+            (written(v.level) if v.is_settled else None, v.basis, v.slide.model_score),
+        )
+        for v in reference.verdicts(session, study)
+    }
     people = {person.id: person.code for person in study.participants}
+    labels, simulated = {phase: phase.label for phase in Phase}, study.simulated
 
-    def row(read: Any) -> Sequence[object]:
-        verdict, group = verdicts[read.slide_id], level(read.answer or "")
-        return [
-            *(verdict.slide.code, people[read.participant_id], read.phase.label, read.position),
-            *(read.answer or "unread", group if group >= 0 else None, read.seconds, read.typed),
-            *(read.first_answer, read.opened_at, read.answered_at, read.washout_days, read.early),
-            read.comment,
-            written(verdict.level) if verdict.is_settled else None,
-            *(verdict.basis, verdict.slide.model_score, study.simulated),
-        ]
+    def row(read: Sequence[Any]) -> Sequence[object]:
+        slide_id, person_id, phase, position, answer, *rest = read
+        (code, standards), group = slides[slide_id], level(answer or "")
+        which = code, people[person_id], labels[phase], position
+        grade = answer or "unread", group if group >= 0 else None
+        return [*which, *grade, *rest, *standards, simulated]
 
-    query = _in_order(select(*Read.__table__.columns), study).where(~StudySlide.practice)
-    return header, map(row, session.execute(query))
+    query = select(
+        *(Read.slide_id, Read.participant_id, Read.phase, Read.position, Read.answer),
+        *(Read.seconds, Read.typed, Read.first_answer, Read.opened_at, Read.answered_at),
+        *(Read.washout_days, Read.early, Read.comment),
+    )
+    return header, map(row, session.execute(_in_order(query, study).where(~StudySlide.practice)))
 
 
 def events(session: Session, study: Study) -> Export:

@@ -83,6 +83,10 @@ def seen_before(session: Session, study: Study) -> list[tuple[Participant, int]]
         .group_by(User.id)
     )
     seen = dict(session.execute(query).all())
+    # The draft lists every slide with the model's grade.
+    designers = select(User.id).join(AuditEntry, AuditEntry.username == User.username)
+    designers = designers.filter_by(action="study.draft", detail=f"study {study.id}")
+    seen |= dict.fromkeys(session.scalars(designers), len(study.cases))
     return [(p, seen[p.user_id]) for p in study.participants if p.user_id in seen]
 
 

@@ -80,7 +80,7 @@ def adjudicate(
 
 def import_grades(session: Session, study: Study, file: IO[bytes], name: str, author: str) -> str:
     """Each reader in the table becomes a reference, or replaces their earlier import."""
-    table = read_grades(file, name=name)
+    table = read_grades(file, name=name, by_file=True)
     begin(session, study)
     slides = _match_slides(session, study, table)
     names = list(dict.fromkeys(read.reader for read in table.reads))
@@ -106,11 +106,9 @@ def _match_slides(session: Session, study: Study, table: GradeTable) -> dict[str
     scans = protocol.scans_of(session, study)
     known: dict[str, set[int]] = defaultdict(set)
     for slide in study.cases:
-        names = [slide.code]
         if scan := scans.get(slide.id):
-            names += [scan.name, scan.name.rpartition(".")[0], scan.case_name or ""]
-        for each in filter(None, names):
-            known[caseless(each)].add(slide.id)
+            for each in filter(None, [scan.name, scan.name.rpartition(".")[0], scan.case_name]):
+                known[caseless(each)].add(slide.id)
     matched: dict[str, int] = {}
     for case in dict.fromkeys(read.case for read in table.reads):
         found = known.get(caseless(case), set())

@@ -1,7 +1,8 @@
 // The two ways a read is timed. Each has `toggle()`, `hasRun`, and `update(state)` for the server's view.
 
+import { byId } from "../shell/dom.js";
+
 const BEAT_MS = 5000;
-const $ = (id) => document.getElementById(id);
 
 /** Runs while tiles are on screen, the tab is visible and the reader is not on a break. */
 export class ScreenClock {
@@ -17,7 +18,7 @@ export class ScreenClock {
     for (const name of ["keydown", "pointermove", "pointerdown", "wheel"]) {
       addEventListener(name, () => (this.#lastInput = performance.now()), { capture: true });
     }
-    for (const id of ["pause", "resume"]) $(id).addEventListener("click", () => this.toggle());
+    for (const id of ["pause", "resume"]) byId(id).addEventListener("click", () => this.toggle());
     setInterval(() => {
       if (!this.#running) return;
       if (performance.now() - this.#lastInput > idle_s * 1000) this.toggle("idle");
@@ -33,8 +34,8 @@ export class ScreenClock {
   /** The slide is covered for a break, so that no looking goes untimed. */
   toggle(cause = "break") {
     this.#onBreak = !this.#onBreak;
-    $("cover").hidden = !this.#onBreak;
-    $("read").classList.toggle("on-break", this.#onBreak);
+    byId("cover").hidden = !this.#onBreak;
+    byId("read").classList.toggle("on-break", this.#onBreak);
     document.activeElement.blur();
     this.#follow(cause);
   }
@@ -48,8 +49,8 @@ export class ScreenClock {
     this.hasRun = true;
     this.#lastInput = performance.now();
     this.events.add(running ? "shown" : cause);
-    $("clock").textContent = running ? "Timing" : "Paused";
-    $("clock").className = `tag tone-${running ? "ok" : "warn"}`;
+    byId("clock").textContent = running ? "Timing" : "Paused";
+    byId("clock").className = `tag tone-${running ? "ok" : "warn"}`;
   }
 }
 
@@ -60,8 +61,8 @@ export class Stopwatch {
   constructor(events, state) {
     this.events = events;
     this.update(state);
-    $("watch").addEventListener("click", () => this.toggle());
-    $("leave").addEventListener("click", () => this.#state.running && this.toggle());
+    byId("watch").addEventListener("click", () => this.toggle());
+    byId("leave").addEventListener("click", () => this.#state.running && this.toggle());
     document.addEventListener("visibilitychange", () => document.hidden || events.flush());
     setInterval(() => this.#draw(), 250);
     setInterval(() => document.hidden || events.flush(), BEAT_MS);
@@ -89,8 +90,8 @@ export class Stopwatch {
 
   #draw() {
     const whole = Math.floor(this.seconds);
-    $("stopwatch").textContent = `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
-    $("stopwatch").classList.toggle("running", this.#state.running);
-    $("watch").firstChild.textContent = this.#state.running ? "Stop" : this.hasRun ? "Go on" : "Start";
+    byId("stopwatch").textContent = `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+    byId("stopwatch").classList.toggle("running", this.#state.running);
+    byId("watch").firstChild.textContent = this.#state.running ? "Stop" : this.hasRun ? "Go on" : "Start";
   }
 }

@@ -1,9 +1,10 @@
 // Sends slide files one after another, each with its own progress and outcome.
 
+import { byId, stamp } from "../shell/dom.js";
 import { csrfToken } from "../shell/http.js";
 
-const form = document.getElementById("upload");
-const sent = document.getElementById("sent");
+const form = byId("upload");
+const sent = byId("sent");
 let queue = Promise.resolve();
 let unfinished = 0;
 
@@ -23,14 +24,14 @@ function post(file, details, progress) {
 }
 
 function enqueue(file, details) {
-  const row = document.getElementById("sent-file").content.firstElementChild.cloneNode(true);
-  const [name, progress, outcome] = row.children;
+  const { root, link, name, progress, outcome } = stamp("sent-file");
   name.textContent = file.name;
-  sent.querySelector("ul").append(row);
+  sent.querySelector("ul").append(root);
   unfinished += 1;
   queue = queue.then(async () => {
-    const { error } = await post(file, details, progress);
+    const { error, id } = await post(file, details, progress);
     progress.remove();
+    if (id) link.href = form.dataset.slideUrl.replace(/0$/, id);
     outcome.className = error ? "text-danger" : "tag tone-ok";
     outcome.textContent = error ?? "uploaded";
     unfinished -= 1;

@@ -1,6 +1,6 @@
 """The API's routes. Each does what its page does, through the same functions."""
 
-from typing import Literal
+from typing import IO, Literal
 
 from flask import Blueprint, Response, abort, jsonify, request, url_for
 from flask.typing import ResponseReturnValue
@@ -93,11 +93,9 @@ def upload_slide() -> ResponseReturnValue:
     The body is the file itself. The slide is `waiting` until the watcher has checked it.
     """
     request.max_content_length = int(settings().max_upload_gb * 2**30)
-    if request.mimetype == "multipart/form-data":
-        abort(415, "Send the file itself as the body, not a form.")
     upload = uploads.Upload.parse(request.args.to_dict())
     size_bytes = request.content_length or 0
-    scan = uploads.receive(db.session, settings(), upload, request.stream, size_bytes)
+    scan = uploads.receive(db.session, settings(), upload, _file(), size_bytes)
     audit("slide.upload", scan.id)
     return _slide(scan), 201, {"Location": url_for(".get_slide", scan_id=scan.id)}
 
@@ -117,7 +115,10 @@ def get_slide(scan_id: int) -> Response:
 def describe_slide(scan_id: int) -> Response:
     """Set a slide's pixel size, case, block or specimen type."""
     scan = get_scan(scan_id)
-    changes.describe(scan, changes.Details.parse(request.get_json()))
+    given = request.get_json(force=True, silent=True)
+    if not isinstance(given, dict):
+        abort(400, 'Send a JSON object, such as {"mpp": 0.25}.')
+    changes.describe(scan, changes.Details.parse(given))
     return _slide(scan)
 
 
@@ -181,9 +182,15 @@ def list_cases() -> Response:
 @described(Manifest, body=FILE)
 def import_manifest() -> Response:
     """Import a CSV or Excel manifest, which is the body."""
-    imported = manifest.store(db.session, manifest.read(request.stream, "The manifest"), visible())
+    imported = manifest.store(db.session, manifest.read(_file(), "The manifest"), visible())
     audit("case.manifest", detail=str(imported))
     return _json(Manifest(imported=imported))
+
+
+def _file() -> IO[bytes]:
+    if request.mimetype == "multipart/form-data":
+        abort(415, "Send the file itself as the body, not a form.")
+    return request.stream
 
 
 def _slide(scan: Scan) -> Response:

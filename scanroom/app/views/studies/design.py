@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, me, settings
-from scanroom.app.inputs import page_number
+from scanroom.app.inputs import filled_arguments
 from scanroom.app.scans import visible
 from scanroom.app.views.studies.common import (
     blueprint,
@@ -19,16 +19,14 @@ from scanroom.app.views.studies.common import (
     my_studies,
 )
 from scanroom.config import Specimen
-from scanroom.store import accounts
+from scanroom.store import accounts, worklist
 from scanroom.store.studies import drafts, lifecycle, protocol
 from scanroom.store.tables.accounts import User
-from scanroom.store.tables.scans import Scan, caseless
 from scanroom.store.tables.studies import Study, StudyState
 from scanroom.study.consensus import Rule
 from scanroom.study.design import TRIAL_PHASES, Order, Phase
+from scanroom.study.planner import nearest_size
 from scanroom.study.summary import counted
-
-_PAGE_SIZE = 100
 
 
 @blueprint.get("")
@@ -52,6 +50,7 @@ def show(study_id: int) -> ResponseReturnValue:
     if study.state is not StudyState.DRAFT:
         page = ".progress" if study.state is StudyState.RUNNING else ".results"
         return redirect(url_for(page, study_id=study.id))
+    log("draft", study)
     taken = {me().id, *(person.user_id for person in study.participants)}
     return render_template(
         "studies/draft.html",
@@ -61,6 +60,7 @@ def show(study_id: int) -> ResponseReturnValue:
         cautions=protocol.cautions(db.session, study),
         users=[u for u in accounts.all_users(db.session) if u.active and u.id not in taken],
         can_be_invited=drafts.can_be_invited,
+        size=nearest_size(len(study.readers), len(study.cases)),
         phases=TRIAL_PHASES,
         rules=list(Rule),
     )
@@ -106,20 +106,12 @@ def draw(study_id: int) -> ResponseReturnValue:
 @blueprint.get("/<int:study_id>/slides")
 @allow(Role.COORDINATOR)
 def choose(study_id: int) -> str:
-    study, page = get_study(study_id), page_number()
-    query = drafts.eligible(study, visible()).order_by(Scan.id.desc())
-    if words := caseless(request.args.get("q", "").strip()):
-        query = query.where(Scan.search_text.contains(words, autoescape=True))
-    if (group := request.args.get("group", type=int)) is not None:
-        query = query.where(Scan.grade_group == group)
-    scans = db.session.scalars(query.offset((page - 1) * _PAGE_SIZE).limit(_PAGE_SIZE + 1)).all()
-    return render_template(
-        "studies/choose.html",
-        study=study,
-        scans=scans[:_PAGE_SIZE],
-        page=page,
-        has_next=len(scans) > _PAGE_SIZE,
+    study, query = (
+        get_study(study_id),
+        worklist.Query.parse({"per_page": 100, **filled_arguments()}),
     )
+    scans, more = worklist.page_and_more(db.session, query, drafts.eligible(study, visible()))
+    return render_template("studies/choose.html", study=study, query=query, scans=scans, more=more)
 
 
 @blueprint.post("/<int:study_id>/slides")

@@ -13,7 +13,7 @@ from scanroom.app.inputs import filled_arguments
 from scanroom.app.scans import get_scan, visible
 from scanroom.app.views.worklist.lists import blueprint
 from scanroom.errors import ScanroomError
-from scanroom.store import erasure, worklist
+from scanroom.store import cases, erasure, worklist
 from scanroom.store.tables.scans import Scan
 from scanroom.study.summary import counted
 
@@ -70,10 +70,13 @@ def erase(scan_id: int) -> ResponseReturnValue:
         changes.erase(scan)
         flash(f"The data of slide {scan_id} was erased.", "success")
         return redirect(url_for(".index"), 303)
+    if scan.erased_at:
+        abort(410, "This slide's data was erased already.")
     return render_template(
         "worklist/erase.html",
         scan=scan,
         uploaded=bool(scan.path and scan.path.is_relative_to(settings().uploads)),
+        others_in_case=max(len(cases.scans_of(db.session, [scan.case_key], visible())) - 1, 0),
         namesakes=erasure.namesakes(db.session, scan, visible()),
     )
 
