@@ -10,9 +10,10 @@ afterwards, so everything that the snapshot names is there to be copied.
 import json
 import shutil
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import URL, Engine, Table, create_engine, func, select, update
+from sqlalchemy import URL, Engine, Table, create_engine, delete, func, select, update
 
 from scanroom import __version__
 from scanroom.config.settings import Settings
@@ -22,6 +23,7 @@ from scanroom.store.database import Database, begin_writing
 from scanroom.store.migrations import migrate
 from scanroom.store.soundness import committed_files
 from scanroom.store.tables.base import Base, utcnow
+from scanroom.store.tables.jobs import Heartbeat
 from scanroom.store.tables.scans import Scan
 
 FORMAT = 1
@@ -141,10 +143,25 @@ def _sqlite_engine(file: Path) -> Engine:
 
 
 def _tables() -> list[Table]:
-    return [table for table in Base.metadata.sorted_tables if table.name != "heartbeats"]
+    return [table for table in Base.metadata.sorted_tables if table is not Heartbeat.__table__]
 
 
 def _copy_tables(source: Engine, target: Engine) -> None:
+    if source.dialect.name == target.dialect.name == "sqlite":
+        _copy_pages(source, target)
+    else:
+        _copy_rows(source, target)
+
+
+def _copy_pages(source: Engine, target: Engine) -> None:
+    """SQLite's own backup, in one step and so from one snapshot. It builds no index again."""
+    with closing(source.raw_connection()) as reading, closing(target.raw_connection()) as writing:
+        reading.backup(writing.driver_connection)
+    with target.begin() as connection:
+        connection.execute(delete(Heartbeat))
+
+
+def _copy_rows(source: Engine, target: Engine) -> None:
     with source.connect() as reading, target.begin() as writing:
         if source.dialect.name == "sqlite":
             reading.exec_driver_sql("BEGIN")

@@ -163,9 +163,11 @@ def _keys(name: str) -> list[str]:
     from scanroom.slides import SLIDE_SUFFIXES
 
     keys = [caseless(name)]
-    while suffix := next((s for s in (*SLIDE_SUFFIXES, ".ome") if keys[-1].endswith(s)), None):
-        keys.append(keys[-1].removesuffix(suffix))
-    return keys
+    while True:
+        stem, dot, extension = keys[-1].rpartition(".")
+        if dot + extension not in SLIDE_SUFFIXES and dot + extension != ".ome":
+            return keys
+        keys.append(stem)
 
 
 def _entry(row: "Row") -> Entry:

@@ -50,14 +50,15 @@ def test_a_backup_moves_to_postgresql_and_back(database, backup, postgresql, tmp
     assert faults(embedded) == {}
 
 
-def test_a_scan_that_follows_a_later_one_is_restored(settings, database, tmp_path):
+def test_a_scan_that_follows_a_later_one_is_restored(settings, database, postgresql, tmp_path):
     """As when a DICOM series' first file is the last to be complete."""
     with database.write() as session:
         session.add_all([first := Scan(id=1, name="0.dcm"), Scan(id=2, name="1.dcm")])
         session.flush()
         first.previous_id = 2
     back_up(settings, database, tmp_path / "backup", ignore)
-    restore(tmp_path / "backup", restored := Settings(data=tmp_path / "restored"), ignore)
+    restored = Settings(data=tmp_path / "restored", database_url=postgresql.new_database())
+    restore(tmp_path / "backup", restored, ignore)
     with Database(restored).read() as session:
         assert session.get(Scan, 1).previous_id == 2
 
