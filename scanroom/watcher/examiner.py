@@ -1,14 +1,12 @@
 """Opens arriving files in a process apart, so that one which crashes a decoder stops no other."""
 
-import multiprocessing
 import time
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from scanroom.errors import ScanroomError, SlideIncomplete
 from scanroom.slides import check_complete, content_id, slide_files
+from scanroom.slides.apart import Apart, ProcessLost
 from scanroom.store.intake import Content
 from scanroom.watcher.tree import stamp_of
 
@@ -55,51 +53,23 @@ def examine(path: Path) -> Finding:
 
 class Examiner:
     def __init__(self) -> None:
-        self._running: tuple[BaseProcess, Connection[Path, Finding]] | None = None
+        self._process = Apart()
         self._last_wanted = 0.0
 
-    def start(self) -> "Connection[Path, Finding]":
+    def start(self) -> None:
         """Call it early, and the process is ready by the time that a file has settled."""
         self._last_wanted = time.monotonic()
-        if self._running is None:
-            context = multiprocessing.get_context("spawn")
-            ours, theirs = context.Pipe()
-            process = context.Process(target=_serve, args=[theirs], daemon=True)
-            process.start()
-            theirs.close()
-            self._running = process, ours
-        return self._running[1]
+        self._process.start()
 
     def examine(self, path: Path) -> Finding:
-        pipe = self.start()
+        self.start()
         try:
-            pipe.send(path)
-            if pipe.poll(_TIME_LIMIT_S):
-                return pipe.recv()
-            reason = f"Opening it took more than {_TIME_LIMIT_S} s."
-        except (EOFError, OSError):
-            reason = "Opening it crashed the decoder."
-        self.stop()
-        return Crashed(reason)
+            return self._process.call(examine, path, limit_s=_TIME_LIMIT_S)
+        except ProcessLost as lost:
+            how = f"took more than {_TIME_LIMIT_S} s" if lost.timed_out else "crashed the decoder"
+            return Crashed(f"Opening it {how}.")
 
     def stop_if_idle(self) -> None:
         """Each folder has such a process, and the image libraries in it."""
         if time.monotonic() - self._last_wanted > _IDLE_AFTER_S:
-            self.stop()
-
-    def stop(self) -> None:
-        if self._running:
-            process, pipe = self._running
-            process.kill()
-            process.join(5)
-            pipe.close()
-            self._running = None
-
-
-def _serve(pipe: "Connection[Finding, Path]") -> None:
-    while True:
-        try:
-            path = pipe.recv()
-        except EOFError:
-            return
-        pipe.send(examine(path))
+            self._process.stop()
