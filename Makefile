@@ -22,11 +22,12 @@ lint: $(VENV)/installed-dev
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Scanroom needs Python 3.11 or newer. Name one with PYTHON=python3.12.")'
-	$(PYTHON) -m venv $(VENV)
+	@$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml package-lock.json | $(BIN)/python
 	@echo "Installing Scanroom into $(VENV). This takes a minute or two, once."
-	$(BIN)/pip install --quiet --editable .
+	@$(BIN)/pip install --quiet --editable .
+	@echo "For the other commands, run \`. $(BIN)/activate\` and then \`scanroom --help\`."
 	@touch $@
 
 $(VENV)/installed-dev: pyproject.toml package-lock.json | $(BIN)/python

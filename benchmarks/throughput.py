@@ -5,7 +5,6 @@ python -m benchmarks.throughput [--slides 100] [--json]
 
 import argparse
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,7 +14,7 @@ from sqlalchemy import func, select
 from benchmarks.instance import Instance
 from benchmarks.made_slides import BIOPSY
 from benchmarks.servers import wait_for
-from benchmarks.timing import show, timed
+from benchmarks.timing import scanroom, show
 from scanroom.config import State
 from scanroom.store.tables.scans import Scan
 
@@ -51,11 +50,11 @@ def main():
     parser.add_argument("--slides", type=int, default=100)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
-    count, scanroom = arguments.slides, (sys.executable, "-m", "scanroom")
+    count = arguments.slides
     with tempfile.TemporaryDirectory() as scratch, Instance(Path(scratch)) as instance:
         folder, data = Path(scratch), instance.settings.data
         burst = write_biopsies(folder / "burst", count)
-        process_s = timed(*scanroom, "process", burst, "--out", folder / "out")["seconds"]
+        process_s = scanroom("process", burst, "--out", folder / "out")["seconds"]
         instance.start()
         singles = sorted(write_biopsies(folder / "alone", ALONE).iterdir())
         alone_s = [seconds_until_done(instance, path, n + 1) for n, path in enumerate(singles)]
@@ -74,9 +73,7 @@ def main():
                 "stored_mb_per_slide": round(megabytes(data) / (ALONE + count), 2),
             },
             "commands": {
-                f"{words[0]}_s": statistics.median(
-                    timed(*scanroom, *words)["seconds"] for _ in range(5)
-                )
+                f"{words[0]}_s": statistics.median(scanroom(*words)["seconds"] for _ in range(5))
                 for words in (["--help"], ["status", "--data", data])
             },
         }

@@ -13,7 +13,7 @@ from scanroom.config import Specimen
 from scanroom.config.settings import Folder, Settings
 from scanroom.errors import ScanroomError
 from scanroom.grading.runners import load_model
-from scanroom.store import alarms, artifacts, ledger, models, soundness
+from scanroom.store import alarms, artifacts, heartbeats, ledger, models, soundness
 from scanroom.store.database import Database, cause_of
 from scanroom.store.tables.scans import Scan
 from scanroom.tasks.broker import celery_app, message_count
@@ -32,6 +32,7 @@ class Finding:
 def run_checks(settings: Settings, progress: Callable[[float], None]) -> Iterator[Finding]:
     for folder in settings.folders:
         yield _try("folder", partial(_folder, folder))
+    yield _try("gpu", partial(_gpu, settings))
     try:
         database = Database.open(settings, create=False)
     except Exception as error:  # A damaged database raises whatever its driver likes.
@@ -40,10 +41,12 @@ def run_checks(settings: Settings, progress: Callable[[float], None]) -> Iterato
     yield _try("database", partial(_database, database))
     yield _try("broker", partial(_broker, settings))
     yield _try("model", partial(_model, settings, database))
-    yield _try("gpu", partial(_gpu, settings))
     yield _try("disk", partial(_disk, settings))
     yield _try("artifacts", partial(_artifacts, settings, database, progress))
     with database.read() as session:
+        for sign in heartbeats.signs(session, heartbeats.WATCHER):
+            if sign.alive and not sign.detail["fault"]:
+                yield Finding("watcher", "ok", f"{sign.name}, {sign.detail['files']} slide files.")
         for alarm in alarms.alarms(session, settings):
             yield Finding("running", "note", f"{alarm.text} {alarm.remedy}")
 

@@ -1,5 +1,6 @@
 """What the supervisor starts: `python -m scanroom.cli.child ROLE`, set up by its environment."""
 
+import gc
 import logging
 import os
 import signal
@@ -7,6 +8,7 @@ import sys
 import threading
 
 from scanroom.cli.supervisor import CANNOT_START
+from scanroom.cli.tuning import tune_process
 from scanroom.config.logs import start_logging
 from scanroom.config.settings import Settings, load_settings
 from scanroom.errors import Outage, ScanroomError
@@ -47,6 +49,7 @@ def _background(settings: Settings) -> None:
 def _web(settings: Settings) -> None:
     from scanroom.app.server import serve
 
+    gc.freeze()  # A full collection holds up every request, and need not search the libraries.
     serve(settings)
 
 
@@ -65,6 +68,7 @@ def _end_with_the_supervisor() -> None:
 
 
 def main(role: str) -> None:
+    tune_process()
     threading.Thread(target=_end_with_the_supervisor, daemon=True).start()
     start_pulse()
     start_logging(role)

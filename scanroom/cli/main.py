@@ -1,6 +1,5 @@
 """Gathers the commands, and turns an error into one line."""
 
-import gc
 import importlib
 import pkgutil
 import sys
@@ -8,6 +7,7 @@ import sys
 import typer
 
 from scanroom.cli import commands
+from scanroom.cli.tuning import tune_process
 from scanroom.config import RESEARCH_NOTICE
 from scanroom.errors import ScanroomError
 
@@ -17,20 +17,26 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for _found in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(importlib.import_module(f"{commands.__name__}.{_found.name}").app)
+_LEADING = ["services", "demo", "process", "qc", "jobs"]
+"""What a newcomer needs comes first in `--help`."""
+_found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+for _name in dict.fromkeys(_LEADING + _found):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{_name}").app)
 
 
 def main() -> None:
+    tune_process()
     try:
         app(prog_name="scanroom")
-    except (ScanroomError, OSError) as error:
+    except ScanroomError as error:
         sys.exit(f"scanroom: {error}")
+    except OSError as error:
+        if error.filename is None:
+            sys.exit(f"scanroom: {error}")
+        sys.exit(f"scanroom: {error.filename}: {error.strerror}. Check the path and its disk.")
     except Exception as error:
         from scanroom.store.database import DATABASE_AWAY, cause_of
 
         if not isinstance(error, DATABASE_AWAY):
             raise
         sys.exit(f"scanroom: The database failed: {cause_of(error)}. Run `scanroom doctor`.")
-    finally:
-        gc.freeze()  # Or Python spends 0.15 s at exit on collecting what the system frees anyway.

@@ -1,6 +1,7 @@
 """What a person can ask of a slide. Each refuses with a reason when it does not apply."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
@@ -11,15 +12,22 @@ from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
 from scanroom.store import artifacts, ledger
 from scanroom.store.database import locked
+from scanroom.store.intake import path_key
 from scanroom.store.tables.base import utcnow
 from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import File, Scan
 
 
 def find(session: Session, id_or_name: str) -> Scan:
-    """A scan by its id, or by its file's name where that is unambiguous."""
-    by_id = id_or_name.isascii() and id_or_name.isdigit() and len(id_or_name) < 10
-    condition = Scan.id == int(id_or_name) if by_id else Scan.name == printable(id_or_name)
+    """A scan by its id, by its file's path, or by its name where that is unambiguous."""
+    if id_or_name.isascii() and id_or_name.isdigit() and len(id_or_name) < 10:
+        condition = Scan.id == int(id_or_name)
+    elif "/" in id_or_name:
+        path = Path(id_or_name)
+        key = path_key(path.parent.resolve() / path.name)
+        condition = Scan.id.in_(select(File.scan_id).filter_by(key=key))
+    else:
+        condition = Scan.name == printable(id_or_name)
     scans = session.scalars(select(Scan).where(condition).order_by(Scan.id)).all()
     if not scans:
         raise ScanroomError(f"{id_or_name} is no slide's id or name. `scanroom status` lists them.")
@@ -30,8 +38,8 @@ def find(session: Session, id_or_name: str) -> Scan:
 
 
 def in_states(session: Session, states: Sequence[State]) -> list[int]:
-    """The ids of complete slides in these states, leaving out the archived."""
-    wanted = Scan.state.in_(states), Scan.content_id.is_not(None), Scan.archived_at.is_(None)
+    """The ids of the slides in these states, leaving out the archived."""
+    wanted = Scan.state.in_(states), Scan.archived_at.is_(None)
     return list(session.scalars(select(Scan.id).where(*wanted).order_by(Scan.id)))
 
 

@@ -88,7 +88,7 @@ def alarms(session: Session, settings: Settings) -> list[Alarm]:
 
 def _watchers(session: Session) -> Iterator[Alarm]:
     signs = heartbeats.signs(session, heartbeats.WATCHER)
-    start = "New slides are not picked up. Start one with: scanroom watch"
+    start = "New slides are not picked up. Start scanroom run, or scanroom watch."
     if not signs:
         yield Alarm(Kind.SILENT_WATCHER, "No watcher is running.", start)
     for sign in signs:
@@ -106,7 +106,7 @@ def _queues(session: Session) -> Iterator[Alarm]:
     for queue in every:
         if not queue.workers:
             text = f"The {queue.name} queue has no worker."
-            yield Alarm(Kind.NO_WORKER, text, "Start one with: scanroom worker")
+            yield Alarm(Kind.NO_WORKER, text, "Start scanroom run, or scanroom worker.")
     oldest_s = max(queue.oldest_s or 0 for queue in every)
     if oldest_s < STALLED_AFTER_S:
         return

@@ -131,7 +131,8 @@ class Database:
 
         if not create and not settings.database_url and not settings.database_file.exists():
             raise ScanroomError(
-                f"{settings.data} holds no Scanroom data. Name the data folder with --data."
+                f"{settings.data} holds no Scanroom data. "
+                "Name the data folder with --data, or make it with `scanroom run`."
             )
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
         database = cls(settings)

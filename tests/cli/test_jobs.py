@@ -57,6 +57,17 @@ def test_one_refusal_does_not_stop_the_other_slides(scanroom):
     assert outcome.stdout == f"{NAME}: urgent\n"
 
 
+def test_a_slide_can_be_named_by_its_path(scanroom, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert scanroom("urgent", f"./{NAME}").stdout == f"{NAME}: urgent\n"
+
+
+def test_retrying_a_state_says_why_a_file_that_is_no_slide_is_left(scanroom, database):
+    with database.write() as session:
+        session.add(Scan(name="notes.svs", state="failed"))
+    assert "notes.svs is not a complete slide" in scanroom("retry", "--state", "failed").stderr
+
+
 def test_status_lists_the_newest_slides_and_counts_them_all(scanroom, database, monkeypatch):
     monkeypatch.setattr(jobs, "_NEWEST", 2)
     with database.write() as session:

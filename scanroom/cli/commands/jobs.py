@@ -1,6 +1,5 @@
 """See the queue, and act on the slides in it."""
 
-import gc
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -24,7 +23,7 @@ _NEWEST = 500
 
 Slides = Annotated[
     list[str] | None,
-    typer.Argument(metavar="SLIDE...", help="Ids or file names, as `status` lists them."),
+    typer.Argument(metavar="SLIDE...", help="Ids or names from `status`, or the files."),
 ]
 States = Annotated[
     list[State] | None,
@@ -35,11 +34,7 @@ States = Annotated[
 @app.command(rich_help_panel="Slides")
 def status(state: States = None, data: DataOption = None, as_json: JsonOption = False) -> None:
     """List the newest 500 slides with their states and results; with --json, every slide."""
-    gc.disable()  # Collections during the imports would take a fifth of the time, and find nothing.
-    try:
-        (_print_statuses_as_json if as_json else _print_statuses)(data, state or [])
-    finally:
-        gc.enable()
+    (_print_statuses_as_json if as_json else _print_statuses)(data, state or [])
 
 
 @app.command(rich_help_panel="Slides")
