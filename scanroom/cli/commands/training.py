@@ -18,6 +18,7 @@ from scanroom.cli.common import (
 )
 from scanroom.cli.model_choice import ModelOption, model_folder
 from scanroom.config import MPP_RANGE, Specimen
+from scanroom.config.names import printable
 from scanroom.errors import ScanroomError
 from scanroom.training.recipe import SCALES_UM_PER_PX, Architecture, Part, Recipe, fine_tuning
 
@@ -237,7 +238,15 @@ def _dataset(
         from scanroom.store.annotations import annotated_slides
 
         with open_store(data)[1].read() as session:
-            dataset += Dataset.of_annotated(annotated_slides(session, layers, suggested=suggested))
+            slides = annotated_slides(
+                session,
+                layers,
+                suggested=suggested,
+                leave_out=lambda scan, why: print(
+                    f"scanroom: {printable(scan.name)} is left out, as {why}.", file=sys.stderr
+                ),
+            )
+            dataset += Dataset.of_annotated(slides)
     return dataset
 
 
