@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
@@ -10,7 +10,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from scanroom.annotations import geometry as shapes
-from scanroom.annotations.markup import PART_OF, document, number, reassemble, vertices
+from scanroom.annotations.markup import PART_OF, RUN, document, number, reassemble, vertices
 from scanroom.annotations.region import UNKNOWN, Region, plain_text
 
 ROOT = "ASAP_Annotations"
@@ -47,6 +47,7 @@ def dump(regions: Iterable[Region]) -> bytes:
     root = Element(ROOT)
     annotations = SubElement(root, "Annotations")
     colours: dict[str, str] = {}
+    outlines = []
     for index, region in enumerate(regions):
         colour = colours.setdefault(region.label, region.colour or _DEFAULT_COLOUR)
         for piece in shapes.parts(region.geometry):
@@ -59,14 +60,18 @@ def dump(regions: Iterable[Region]) -> bytes:
                 PartOfGroup=region.label,
                 Color=colour,
             )
-            coordinates = SubElement(annotation, "Coordinates")
-            for order, (x, y) in enumerate(_outline(piece)):
-                SubElement(coordinates, "Coordinate", Order=str(order), X=repr(x), Y=repr(y))
+            SubElement(annotation, "Coordinates").text = RUN
+            outlines.append(_coordinates(piece))
     groups = SubElement(root, "AnnotationGroups")
     for label, colour in colours.items():
         group = SubElement(groups, "Group", Name=label, PartOfGroup=_NO_GROUP, Color=colour)
         SubElement(group, "Attributes")
-    return document(root)
+    return document(root, outlines, depth=4)
+
+
+def _coordinates(piece: BaseGeometry) -> Iterator[str]:
+    for order, (x, y) in enumerate(_outline(piece)):
+        yield f'<Coordinate Order="{order}" X="{x!r}" Y="{y!r}" />'
 
 
 def _geometry(annotation: Element) -> BaseGeometry:
@@ -93,12 +98,13 @@ def _outline(piece: BaseGeometry) -> list[list[float]]:
         return list(shapely.get_coordinates(piece).tolist())
     rings = shapely.get_rings(shapely.orient_polygons(piece))
     outer, *holes = (shapely.get_coordinates(ring)[:-1] for ring in rings)
+    if not holes:
+        return list(outer.tolist())
     detours: dict[int, list[np.ndarray]] = defaultdict(list)
-    if holes:
-        corners = shapely.STRtree(np.asarray(shapely.points(outer)))
-        for hole in holes:
-            nearest = np.asarray(corners.nearest(shapely.points(hole)))
-            door = int(np.hypot(*(hole - outer[nearest]).T).argmin())
-            detours[nearest[door]] += [*hole[door:], *hole[: door + 1], outer[nearest[door]]]
+    corners = shapely.STRtree(np.asarray(shapely.points(outer)))
+    for hole in holes:
+        nearest = np.asarray(corners.nearest(shapely.points(hole)))
+        door = int(np.hypot(*(hole - outer[nearest]).T).argmin())
+        detours[nearest[door]] += [*hole[door:], *hole[: door + 1], outer[nearest[door]]]
     walk = [stop for index, corner in enumerate(outer) for stop in (corner, *detours[index])]
     return list(np.array(walk).tolist())

@@ -1,6 +1,6 @@
 """Aperio ImageScope's XML. A region's label is its layer, and a hole is a negative region."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
@@ -9,7 +9,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from scanroom.annotations import geometry as shapes
-from scanroom.annotations.markup import PART_OF, document, reassemble, vertices
+from scanroom.annotations.markup import PART_OF, RUN, document, reassemble, vertices
 from scanroom.annotations.region import Region, plain_text
 from scanroom.grading.classes import rgb
 
@@ -34,6 +34,7 @@ def parse(root: Element) -> list[Region]:
 def dump(regions: Iterable[Region], mpp: float | None) -> bytes:
     root = Element(ROOT, {"MicronsPerPixel": repr(mpp)} if mpp else {})
     layers: dict[str, Element] = {}
+    outlines = {}
     for index, region in enumerate(regions):
         if region.label not in layers:
             red_green_blue = rgb(region.colour or _DEFAULT_COLOUR)
@@ -46,22 +47,26 @@ def dump(regions: Iterable[Region], mpp: float | None) -> bytes:
         for piece in shapes.parts(region.geometry):
             rings = shapely.get_rings(piece) if isinstance(piece, shapely.Polygon) else [piece]
             for position, ring in enumerate(rings):
-                element = _write_ring(layers[region.label], ring, region, negative=position > 0)
+                element = _add_ring(layers[region.label], region, negative=position > 0)
                 element.attrib.update({"Type": _TYPES[piece.geom_type], PART_OF: str(index)})
-    return document(root)
+                outlines[element] = _vertices(ring)
+    return document(root, [outlines[element] for element in root.iter("Region")], depth=5)
 
 
-def _write_ring(layer: Element, ring: BaseGeometry, region: Region, *, negative: bool) -> Element:
+def _add_ring(layer: Element, region: Region, *, negative: bool) -> Element:
     number = str(len(layer) + 1)
     element = SubElement(layer, "Region", Id=number, DisplayId=number, Text=region.name)
     element.attrib.update(NegativeROA=str(int(negative)), InputRegionId="0", Analyze="1")
     attributes = SubElement(element, "Attributes")
     for index, (name, value) in enumerate(region.attributes.items()):
         SubElement(attributes, "Attribute", Name=name, Id=str(index), Value=value)
-    corners = SubElement(element, "Vertices")
-    for x, y in shapely.get_coordinates(ring).tolist():
-        SubElement(corners, "Vertex", X=repr(x), Y=repr(y))
+    SubElement(element, "Vertices").text = RUN
     return element
+
+
+def _vertices(ring: BaseGeometry) -> Iterator[str]:
+    for x, y in shapely.get_coordinates(ring).tolist():
+        yield f'<Vertex X="{x!r}" Y="{y!r}" />'
 
 
 def _layer(layer: Element, title: str) -> list[Region]:

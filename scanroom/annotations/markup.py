@@ -1,6 +1,6 @@
 """What the two XML formats share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from xml.etree.ElementTree import Element, indent, tostring
 
@@ -9,6 +9,8 @@ from scanroom.annotations.region import Region
 
 PART_OF = "ScanroomRegion"
 """Neither format has shapes in several pieces. This attribute of ours ties the pieces together."""
+RUN = "\0"
+"""Stands for a run of vertices. No label or name holds it."""
 
 
 def vertices(elements: Iterable[Element]) -> list[tuple[float, float]]:
@@ -35,6 +37,16 @@ def reassemble(pieces: Iterable[tuple[str | None, Region]]) -> list[Region]:
     ]
 
 
-def document(root: Element) -> bytes:
+def document(root: Element, runs: Sequence[Iterable[str]], depth: int) -> bytes:
+    """Each RUN in the tree's text gives way to the next of `runs`: tags that lie `depth` deep.
+
+    Vertices are written so, because an element for each would take most of the time.
+    """
     indent(root, "\t")
-    return bytes(tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"
+    first, *rest = tostring(root, encoding="utf-8", xml_declaration=True).decode().split(RUN)
+    newline = "\n" + "\t" * depth
+    pieces = (
+        newline + newline.join(tags) + newline[:-1] + after
+        for tags, after in zip(runs, rest, strict=True)
+    )
+    return "".join([first, *pieces, "\n"]).encode()

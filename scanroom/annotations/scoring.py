@@ -67,6 +67,8 @@ def score_regions(
         for pattern, area_mm2 in scoring.areas.mm2.items()
         if mpp and 0 < area_mm2 < EASILY_MISSED_MM2
     ]
+    if any(region.suggested and region.label in _CLASSES for region in regions):
+        notes.append("Some of it rests on model regions, not checked.")
     grade = scoring.summary()
     if not tissue_mm2:
         grade["tumour_percent"] = None

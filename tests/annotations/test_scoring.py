@@ -36,6 +36,11 @@ def test_a_pattern_too_small_to_see_at_low_power_is_pointed_out():
     assert scored.notes[0].startswith("Pattern 5 covers under")
 
 
+def test_a_score_that_rests_on_unchecked_regions_says_so():
+    assert score(square(0, 0, 2000, "stroma")).notes == []
+    assert "not checked" in score(square(0, 0, 2000, "stroma", suggested=True)).notes[0]
+
+
 def test_notes_hide_nothing_but_excluded_areas_do():
     tumour = square(0, 0, 1000, "G3")
     assert score(tumour, square(0, 0, 500, "nerve")).grade["tumour_percent"] == 25

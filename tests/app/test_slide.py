@@ -80,6 +80,7 @@ def test_earlier_results_and_scans_stay_within_reach(
     admit_slide(database, write_slide(slide, seed=2))
     replaced = client.get("/slides/1").text
     assert "Open the newer scan" in replaced and "The file is gone" in replaced
+    assert 'href="/slides/1/annotations"' in replaced
     assert client.get("/slides/1/thumbnail.jpg").mimetype == "image/jpeg"
     assert "Earlier scan" in client.get("/slides/2").text
     assert client.get("/slides/2/result.json?result=1").status_code == 404

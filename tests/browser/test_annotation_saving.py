@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from scanroom.annotations import read_annotations, write_annotations
-from tests.fixtures.annotations import ring_with_island, saved_regions
+from tests.fixtures.annotations import ring_with_island, saved_regions, square
 from tests.fixtures.drawing import corners
 
 NO_NETWORK = "ERR_INTERNET_DISCONNECTED|ERR_FAILED"
@@ -93,9 +93,9 @@ def test_two_pathologists_overlay_compare_and_extract(open_board, annotatable, d
 
 def test_a_file_is_imported_exported_and_undone(open_board, annotatable, tmp_path):
     board, path = open_board(annotatable), tmp_path / "drawn.xml"
-    write_annotations(path, [ring_with_island()])
+    write_annotations(path, [ring_with_island(), square(9000, 0, 9)])
     board.page.set_input_files("#import-file", path)
-    board.expect("#note", "Added 1 region")
+    board.expect("#note", "Added 2 regions. 1 of them lie off this slide")
     board.page.get_by_role("button", name="Export").click()
     with board.page.expect_download() as download:
         board.page.get_by_role("link", name="QuPath GeoJSON").click()
@@ -105,3 +105,4 @@ def test_a_file_is_imported_exported_and_undone(open_board, annotatable, tmp_pat
     )
     board.page.get_by_role("button", name="Undo").click()
     assert board.saved() == []
+    expect(board.page.locator("#note")).to_be_hidden()

@@ -11,7 +11,7 @@ def test_an_administrator_imports_compares_promotes_and_rolls_back(
 ):
     def finish_the_job(button):
         button.click()
-        expect(page.get_by_text("Slides go first.")).to_be_visible()
+        expect(page.get_by_role("button", name="Cancel")).to_be_visible()
         run_jobs(settings, database)
         page.reload()
 

@@ -1,5 +1,6 @@
 """`scanroom models`: the registry."""
 
+import shlex
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
@@ -89,7 +90,8 @@ def import_model(
             origin = printable(f"Imported from {source.resolve().name}")
             importing.register(session, bundle, origin, audit.COMMAND_LINE)
             audit.record(session, "model.import", detail=bundle.spec.name)
-    print(f"Imported {bundle.spec.name}. Next: `scanroom models compare`, then `promote`.")
+    name = bundle.spec.name
+    print(f"Imported {name}. Next: `scanroom models compare {shlex.quote(name)}`, then `promote`.")
 
 
 @models.command()

@@ -11,7 +11,12 @@ from scanroom.annotations import UNKNOWN, Region
 from scanroom.annotations.labels import EXCLUDED, MEANINGS, SUSPICIOUS, meaning_of
 from scanroom.annotations.region import plain_text
 from scanroom.errors import ScanroomError
-from scanroom.grading.classes import NOT_ASSESSED, NOT_ASSESSED_COLOUR, TissueClass
+from scanroom.grading.classes import (
+    NOT_ASSESSED,
+    NOT_ASSESSED_COLOUR,
+    SUSPICIOUS_COLOUR,
+    TissueClass,
+)
 from scanroom.store.tables.annotations import LabelSet
 
 MAX_LABELS = 100
@@ -28,7 +33,7 @@ class Label:
 BUILT_IN = "Gleason"
 GLEASON = (
     *(Label(tissue.title, tissue.colour, tissue.key) for tissue in TissueClass),
-    Label("Suspicious", "#cc79a7", SUSPICIOUS),
+    Label("Suspicious", SUSPICIOUS_COLOUR, SUSPICIOUS),
     Label(NOT_ASSESSED, NOT_ASSESSED_COLOUR, EXCLUDED),
 )
 _PARTIAL_COLOURS = {"benign": "#5fbf9f", "tumour": "#b2182b"}

@@ -50,7 +50,11 @@ async function openLayer() {
   return { labels, layer, sync, editor: new Editor(layer, sync) };
 }
 
-const [viewer, opened] = await Promise.all([openViewer(root.querySelector(".viewer"), source), openLayer()]);
+const [viewer, opened] = await Promise.all([openViewer(root.querySelector(".viewer"), source), openLayer()]).catch((error) => {
+  byId("save-state").textContent = "Export only";
+  root.classList.add("unopened");
+  throw error;
+});
 
 /** The parts of the page, each of which takes from this what it needs. */
 export const page = { ...opened, url, author, ownerId, units: unitsAt(viewer.source.mpp), brushSize: byId("brush-size") };

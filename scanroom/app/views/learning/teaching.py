@@ -71,8 +71,15 @@ def teach(set_id: int) -> ResponseReturnValue:
         "mayLabel": can("learning.give_labels"),
         "state": _state(shown),
     }
+    every = data_sets.slides_of(db.session, shown.data_set, visible())
+    unready = sum(one.validation == shown.validation for one in every) - len(slides)
     return render_template(
-        "learning/teach.html", examples=shown, slides=slides, slide=slide, page=page
+        "learning/teach.html",
+        examples=shown,
+        slides=slides,
+        slide=slide,
+        page=page,
+        unready=unready,
     )
 
 

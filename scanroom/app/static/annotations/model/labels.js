@@ -2,8 +2,8 @@
 
 export const UNKNOWN = "unknown";
 
-const UNKNOWN_COLOUR = "#00c2e0";
-const SPARE_COLOURS = ["#0072b2", "#7cb342", "#8d5524", "#d81b60", "#00695c", "#ffa000", "#1a1a1a"];
+const UNKNOWN_COLOUR = "#2b2b2b";
+const SPARE_COLOURS = ["#7cb342", "#8d5524", "#d81b60", "#00695c", "#ffa000"];
 
 /** Fires "change" when a label turns out to have another colour or meaning. */
 export class Labels extends EventTarget {

@@ -7,7 +7,7 @@ import { counted } from "../../shell/words.js";
 const NOTE_MS = 6000;
 let noteTimer;
 
-/** A warning stays until the next note. */
+/** A warning stays until the next note or edit. */
 export function note(text, warning = null) {
   clearTimeout(noteTimer);
   Object.assign(byId("note"), { textContent: [text, warning].filter(Boolean).join(" "), hidden: false });
@@ -42,6 +42,7 @@ export function bindTransfers(page) {
     if (file) await bringIn(page, byId("import"), `${url}/import?${new URLSearchParams({ name: file.name })}`, { body: file });
     target.value = "";
   });
+  sync.addEventListener("state", () => layer.pending.length && (byId("note").hidden = true));
   // A file exported while edits are on their way would lack them.
   sync.addEventListener("state", () => (byId("export").disabled = layer.pending.length > 0));
 }
