@@ -127,8 +127,8 @@
   let given = (tumour_percent: "tumour", pattern4_percent: "pattern 4", pattern5_percent: "pattern 5")
     .pairs()
     .filter(((key, _)) => verdict.at(key) != none)
-    .map(((key, name)) => name + " " + percent(verdict.at(key)))
-  if given.len() > 0 [#capital(given.join(", ")). ] else []
+    .map(((key, name)) => percent(verdict.at(key)) + " " + name)
+  if given.len() > 0 [#given.join(", "). ] else []
 }
 #if signed.len() > 0 {
   section[Sign-offs]

@@ -81,10 +81,10 @@
 
 #if sign_off != none {
   let shares = (
-    ("Tumour", "tumour_percent"), ("pattern 4", "pattern4_percent"), ("pattern 5", "pattern5_percent"),
+    ("tumour", "tumour_percent"), ("pattern 4", "pattern4_percent"), ("pattern 5", "pattern5_percent"),
   ).filter(((_, key)) => sign_off.at(key, default: none) != none)
   if shares.len() > 0 {
-    par[Pathologist's estimate: #shares.map(((name, key)) => lower(name) + " " + percent(sign_off.at(key))).join(", ").]
+    par[Pathologist's estimate: #shares.map(((name, key)) => percent(sign_off.at(key)) + " " + name).join(", ").]
   }
   if comment != "" { par(wrappable(comment.split(regex("\s+")).join(" "))) }
 }
