@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 # What one more read and one more call of the network cost, in cells' worth of inference.
 _OVERHEAD_CELLS = 24
+_LAST = 12
 
 
 class Block(NamedTuple):
@@ -47,7 +48,8 @@ def plan_blocks(wanted: NDArray[np.bool_], margin: int, max_cells: int) -> list[
         else:
             cut = block.left + column
             pending += block._replace(left=cut), block._replace(right=cut)
-    return planned
+    # Ending on small blocks, the threads finish together. The rest keep their neighbours' tiles.
+    return planned[:-_LAST] + sorted(planned[-_LAST:], key=lambda block: -block.cells)
 
 
 def _cost(height: NDArray[np.intp] | int, width: NDArray[np.intp] | int, margin: int) -> Any:
