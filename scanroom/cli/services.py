@@ -4,7 +4,7 @@ import fcntl
 import logging
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
 from scanroom.cli.supervisor import Child, supervise
 from scanroom.config import RESEARCH_NOTICE
@@ -28,34 +28,30 @@ def run_roles(
     """Run the chosen roles until Ctrl-C or SIGTERM."""
     start_logging("supervisor")
     crew_name = crew.new_crew()
+    environment = {**settings.environment(), crew.CREW_VARIABLE: crew_name}
     posts = crew.plan_posts(settings, queues) if queues else []
+    roles = {"web": web, "watcher": watch, "dispatcher": bool(posts)}
+    children = [Child(role, role, environment, settings.lease_s) for role in roles if roles[role]]
     with ExitStack() as stack:
-        database = _open_when_up(settings)
+        database = stack.enter_context(closing(_open_when_up(settings)))
         if watch:
             stack.enter_context(_only_instance(settings))
+        demands = {name: stack.enter_context(background.demand(database, name)) for name in queues}
+        for post in posts:
+            own = environment | post.environment()
+            patient_s, demand = settings.lease_s * background.PATIENCE, demands[post.queue]
+            children += [
+                Child(f"{post.queue} worker", "worker", own, settings.lease_s),
+                Child("background worker", "background", own, patient_s, demand),
+            ]
         print(RESEARCH_NOTICE, flush=True)
         for folder in settings.folders if watch else ():
             print(f"Watching {folder.path}", flush=True)
-        environment = {**settings.environment(), crew.CREW_VARIABLE: crew_name}
-        roles = {"web": web, "watcher": watch, "dispatcher": bool(posts)}
-        children = [Child(r, r, environment, settings.lease_s) for r in roles if roles[r]]
-        stopped_cleanly = supervise([*children, *_workers(settings, database, posts, environment)])
+        stopped_cleanly = supervise(children)
         with suppress(*DATABASE_AWAY), database.write() as session:
             crew.dismiss(session, crew_name)
-        database.close()
     if not stopped_cleanly:
         raise SystemExit(1)  # The child has said why.
-
-
-def _workers(
-    settings: Settings, database: Database, posts: Sequence[crew.Post], environment: dict[str, str]
-) -> Iterator[Child]:
-    """For each post, one for slides and, on demand, one for the jobs that take long."""
-    demands = {queue: background.demand(database, queue) for queue in {p.queue for p in posts}}
-    for post in posts:
-        own, patient_s = environment | post.environment(), settings.lease_s * background.PATIENCE
-        yield Child(f"{post.queue} worker", "worker", own, settings.lease_s)
-        yield Child("background worker", "background", own, patient_s, demands[post.queue])
 
 
 def _open_when_up(settings: Settings) -> Database:

@@ -68,7 +68,7 @@ def statuses(
 
 def counts(connection: Connection, states: Sequence[State] = ()) -> dict[State, int]:
     """How many slides are in each state that has any."""
-    found = dict(connection.execute(_query(_COUNTS, states)).all())
+    found: dict[str, int] = dict(connection.execute(_query(_COUNTS, states)).all())
     return {state: found[state] for state in State if state in found}
 
 

@@ -7,7 +7,8 @@ the ledger itself: jobs that take minutes gain nothing from a broker.
 import os
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from scanroom.config.settings import Settings
 from scanroom.store import ledger
@@ -38,17 +39,22 @@ def work(settings: Settings) -> None:
             time.sleep(_POLL_S)
 
 
-def demand(database: Database, queue: str) -> threading.Event:
+@contextmanager
+def demand(database: Database, queue: str) -> Iterator[threading.Event]:
     """Set while a job is due. A thread asks, so that a silent database holds up no supervisor."""
-    due = threading.Event()
+    due, over = threading.Event(), threading.Event()
 
     def keep_asking() -> None:
-        while True:
+        while not over.wait(_POLL_S):
             (due.set if _next_job(database, queue) else due.clear)()
-            time.sleep(_POLL_S)
 
-    threading.Thread(target=keep_asking, daemon=True).start()
-    return due
+    asker = threading.Thread(target=keep_asking, daemon=True)
+    asker.start()
+    try:
+        yield due
+    finally:
+        over.set()
+        asker.join(_POLL_S)
 
 
 def _next_job(database: Database, queue: str) -> Job | None:
