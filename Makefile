@@ -12,7 +12,7 @@ demo: $(VENV)/installed  ## A throw-away instance with generated slides
 	@exec $(BIN)/scanroom demo $(ARGS)
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 2 -rfEs --dist loadfile $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
