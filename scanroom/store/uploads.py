@@ -77,7 +77,7 @@ def _clear_abandoned(settings: Settings) -> None:
 
 
 def _checked_name(given: str) -> str:
-    from scanroom.slides import SLIDE_SUFFIXES
+    from scanroom.slides import SLIDE_SUFFIXES, UNSUPPORTED_SUFFIXES
 
     name = given.replace("\\", "/").rpartition("/")[2].strip()
     if name.startswith((".", "~")) or any(unicodedata.category(c) == "Cc" for c in name):
@@ -88,8 +88,12 @@ def _checked_name(given: str) -> str:
         raise ScanroomError(
             f"{name} is one of a slide's several files. Copy them all into a watched folder."
         )
+    if name.lower().endswith(tuple(UNSUPPORTED_SUFFIXES)):
+        raise ScanroomError(
+            f"{name} is in a format that Scanroom cannot read. Export it as OME-TIFF."
+        )
     if not name.lower().endswith(tuple(SLIDE_SUFFIXES)):
-        accepted = ", ".join(sorted(set(SLIDE_SUFFIXES) - set(_SEVERAL_FILES)))
+        accepted = ", ".join(sorted(set(SLIDE_SUFFIXES) - {*_SEVERAL_FILES, *UNSUPPORTED_SUFFIXES}))
         raise ScanroomError(f"{name} is not a slide file. Send one of {accepted}.")
     return name
 

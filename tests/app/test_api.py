@@ -59,12 +59,13 @@ def test_uploads_under_one_name_overwrite_nothing_and_stay_in_their_folder(api, 
     [
         ("a.pdf", b"x", 400, "not a slide file"),
         ("a.mrxs", b"x", 400, "several files"),
+        ("a.iSyntax", b"x", 400, "as OME-TIFF"),
         ("a\n.svs", b"x", 400, "Rename the file"),
         ("ж" * 130 + ".svs", b"x", 400, "too long"),
         ("a.svs", b"", 400, "is empty"),
         ("a.svs", b"x" * 2000, 413, "larger than"),
     ],
-    ids=["pdf", "mrxs", "control", "long", "empty", "large"],
+    ids=["pdf", "mrxs", "unsupported", "control", "long", "empty", "large"],
 )
 def test_a_refused_upload_leaves_nothing(api, app, settings, session, name, body, status, words):
     app.config["SETTINGS"] = settings.model_copy(update={"max_upload_gb": 1e-6})
