@@ -1,6 +1,6 @@
 """`process` and `qc`, with no services."""
 
-from functools import cache
+from functools import cache, partial
 
 import scanroom as package
 from benchmarks import qc_speed
@@ -17,6 +17,7 @@ UNUSUAL = {
     "mostly-glass": "8 gigapixels, mostly glass",
 }
 USUAL, TENFOLD = "21 mm²", "212 mm²"
+_SIZES = "20mm2", "200mm2"
 _UNUSUAL_AIM = 1.5
 
 
@@ -33,12 +34,8 @@ def _row(feature, title, run, usual, aim=10):
 def process(_folder):
     yield _row("process", TENFOLD, timed_process(made_slide("200mm2")), _usual())
     package.process(BIOPSY)  # A caller pays for the imports and the model once.
-    small_s, large_s = map(_python_seconds, (made_slide("20mm2"), made_slide("200mm2")))
+    small_s, large_s = (seconds(partial(package.process, made_slide(name))) for name in _SIZES)
     yield Row("process", "Python", TENFOLD, large_s, USUAL, small_s)
-
-
-def _python_seconds(path):
-    return seconds(lambda: package.process(path))
 
 
 def inputs(_folder):
@@ -46,12 +43,13 @@ def inputs(_folder):
     for name, title in UNUSUAL.items():
         yield _row("process", title, timed_process(made_slide(name)), _usual(), _UNUSUAL_AIM)
     solid = timed_process(made_slide("huge-solid"))
-    title, times = f"8 gigapixels, {solid['tissue_mm2']:.0f} mm²", solid["tissue_mm2"]
-    yield _row("process", title, solid, _usual(), times / _usual()["tissue_mm2"])
+    mm2 = solid["tissue_mm2"]
+    title = f"8 gigapixels, {mm2:.0f} mm²"
+    yield _row("process", title, solid, _usual(), mm2 / _usual()["tissue_mm2"])
 
 
 def qc(_folder):
-    usual, large = (scanroom("qc", made_slide(name)) for name in ("20mm2", "200mm2"))
+    usual, large = (scanroom("qc", made_slide(name)) for name in _SIZES)
     yield _row("qc", TENFOLD, large, usual)
     both = qc_speed.against_openslide(made_slide("20mm2"))
     yield Row("qc", "Python", USUAL, both["qc_s"], "OpenSlide reading it", both["read_region_s"], 1)
