@@ -5,11 +5,16 @@ const enrol = document.getElementById("enrol");
 const SCROLLED = `scrolled:${location.pathname}`;
 let unsaved = false;
 
-terms.addEventListener("input", () => {
+function noteUnsaved() {
   unsaved = true;
   document.getElementById("unsaved").hidden = false;
   document.querySelector("#start button").disabled = true;
-});
+}
+
+// Someone may have typed before this script arrived.
+const typed = [...terms.querySelectorAll("input, textarea")];
+if (typed.some((field) => field.value !== field.defaultValue)) noteUnsaved();
+terms.addEventListener("input", noteUnsaved);
 terms.addEventListener("submit", () => (unsaved = false));
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
