@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scanroom.errors import ScanroomError
-from scanroom.training.labels import label_name
+from scanroom.training.labels import BENIGN, TUMOUR, label_name
 from scanroom.training.patches import Patch
 from scanroom.training.recipe import Part
 
@@ -77,6 +77,11 @@ def split_patches(patches: Sequence[Patch], seed: int = 0) -> Split:
 
     rng = np.random.default_rng(seed)
     trains = _search(counts, by_site, TRAIN_SHARE, TOLERANCE, rng)
+    trained = {p.label for p, row in pending if trains[row]}
+    trained |= {p.label for p in patches if p.origin.part is Part.TRAIN}
+    # With one benign slide and one of cancer, there is no model unless both train.
+    if not all(any(label <= side for label in trained) for side in (BENIGN, TUMOUR)):
+        trains[:] = True
     validates = np.zeros_like(trains)
     validates[~trains] = _search(counts[~trains], by_site[~trains], 0.5, 0.5, rng)
     for group, row in free.items():

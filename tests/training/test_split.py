@@ -70,3 +70,9 @@ def test_the_users_own_split_is_kept_unless_it_leaks():
         split_patches(
             [patch("G3", "a", "p", part=Part.TEST), patch("G4", "b", "p", "", Part.TRAIN)]
         )
+
+
+def test_the_only_benign_slide_and_the_only_cancer_both_train():
+    split = split_patches([patch("benign", "a"), patch("G4", "b")])
+    assert split.parts == [Part.TRAIN, Part.TRAIN]
+    assert split.warning
