@@ -2,14 +2,16 @@
 
     python -m benchmarks.starter_table OUT
 
-Only the split's training side is edited. Validation and test patches keep their public labels.
+It also writes fold-1.csv to fold-5.csv, each with a fifth of the PANDA slides as its test.
+Only a split's training side is edited. Validation and test patches keep their public labels.
 """
 
 import argparse
 import csv
 import dataclasses
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -24,6 +26,7 @@ from scanroom.training.split import split_patches
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 OTHER_SITES = ("zurich", "tolkach")
+FOLDS = 5
 
 
 @dataclasses.dataclass
@@ -38,8 +41,10 @@ class Line:
     weight: float = 1.0
 
 
-def gland_share(rgb: np.ndarray) -> float:
+@cache
+def gland_share(file: PatchFile) -> float:
     """The share of a Karolinska patch's middle where nuclei crowd as they do in epithelium."""
+    rgb = file.read().rgb
     density = -np.log((rgb + 1.0) / 256)
     red, stained = density[..., 0], density.sum(axis=2) > 0.6
     nuclei = (red > np.percentile(red[stained], 20) + 0.35) & (rgb[..., 2] > 0.95 * rgb[..., 0])
@@ -60,20 +65,21 @@ def public_line(file: PatchFile, part: Part) -> Line:
     elif origin.site == "radboud":
         line.doubt = 0.0 if line.label == "G5" else 0.02
     elif patch.label == BENIGN:
-        share = gland_share(file.read().rgb)
+        share = gland_share(file)
         line.label = "stroma" if share == 0 else "normal" if share > 0.08 else "benign"
     else:
-        line.weight = 1.0 if gland_share(file.read().rgb) > 0.1 else 0.3
+        line.weight = 1.0 if gland_share(file) > 0.1 else 0.3
     return line
 
 
-def public_lines(seed: int) -> Iterator[Line]:
-    files = read_patch_table(DATA / "patches" / "patches.csv")
-    panda = [file for file in files if file.patch.origin.site not in OTHER_SITES]
-    split = split_patches([file.patch for file in panda], seed)
-    print(split.warning or f"In training: {split.train_shares}")
-    yield from map(public_line, panda, split.parts)
-    yield from (public_line(f, Part.TRAIN) for f in files if f.patch.origin.site in OTHER_SITES)
+def folds_of(files: list[PatchFile]) -> list[int]:
+    """Deal the slides out in turn, by lab, label and size, so that each fold gets of each kind."""
+    sizes = Counter(
+        (f.patch.origin.site, label_name(f.patch.label), f.patch.origin.slide) for f in files
+    )
+    dealt = sorted(sizes, key=lambda key: (*key[:2], -sizes[key], key[2]))
+    folds = {slide: turn % FOLDS for turn, (*_, slide) in enumerate(dealt)}
+    return [folds[file.patch.origin.slide] for file in files]
 
 
 def save(rgb: np.ndarray, path: Path) -> Path:
@@ -131,11 +137,21 @@ def main() -> None:
     arguments = parser.parse_args()
     out = arguments.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
-    lines = [*public_lines(arguments.seed), *radboud_stroma(out), *breast_fields(out)]
+    files = read_patch_table(DATA / "patches" / "patches.csv")
+    panda = [file for file in files if file.patch.origin.site not in OTHER_SITES]
+    others = [public_line(f, Part.TRAIN) for f in files if f.patch.origin.site in OTHER_SITES]
+    others += [*radboud_stroma(out), *breast_fields(out)]
+    split, folds = split_patches([file.patch for file in panda], arguments.seed), folds_of(panda)
+    print(split.warning or f"In training: {split.train_shares}")
+    tables = {"starter": split.parts}
+    for held in range(FOLDS):
+        tables[f"fold-{held + 1}"] = [Part.TEST if f == held else Part.TRAIN for f in folds]
     header = [field.name for field in dataclasses.fields(Line)]
-    rows = [[str(cell) for cell in dataclasses.astuple(line)] for line in lines]
-    (out / "starter.csv").write_bytes(csv_bytes(header, rows))
-    print(f"{len(lines)} patches in {out / 'starter.csv'}")
+    for name, parts in tables.items():
+        lines = [*map(public_line, panda, parts), *others]
+        rows = [[str(cell) for cell in dataclasses.astuple(line)] for line in lines]
+        (out / f"{name}.csv").write_bytes(csv_bytes(header, rows))
+        print(f"{len(lines)} patches in {out / name}.csv")
 
 
 if __name__ == "__main__":

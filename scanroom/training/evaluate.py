@@ -82,14 +82,17 @@ def classify_all(
     return judged
 
 
-def summarise_patches(judged: Judged, model: Model) -> dict[str, Any]:
-    calls = [
+def calls_of(judged: Judged) -> list[Call]:
+    return [
         Call(patch.label, seen.label, float(tumour_probability(seen.probabilities)), patch.origin)
         for patch, seen in judged
     ]
+
+
+def summarise_patches(judged: Judged, model: Model) -> dict[str, Any]:
     familiarity = model.spec.familiarity
     strange = [seen.novelty > familiarity.threshold for _, seen in judged if familiarity]
-    return summarise(calls) | {
+    return summarise(calls_of(judged)) | {
         "by_slide": _slides_of_patches(judged, model),
         "unfamiliar_share": ratio(sum(strange), len(strange)),
     }
