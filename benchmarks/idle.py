@@ -4,7 +4,6 @@ python -m benchmarks.idle [--files 100000] [--per-folder 1000] [--json]
 """
 
 import argparse
-import json
 import tempfile
 import time
 from pathlib import Path
@@ -13,6 +12,7 @@ from sqlalchemy import insert, select
 
 from benchmarks.instance import Instance
 from benchmarks.servers import wait_for
+from benchmarks.timing import show
 from scanroom.config import State
 from scanroom.slides.synthetic import write_slide
 from scanroom.store.intake import path_key
@@ -74,8 +74,7 @@ def main():
             "settle_s": instance.settings.settle_s,
             "queued_after_s": seconds_to_queue(instance),
         }
-    lines = (f"{name:24}{value}" for name, value in report.items())
-    print(json.dumps(report) if arguments.json else "\n".join(lines))
+    show({"at rest": report}, arguments.json)
 
 
 if __name__ == "__main__":

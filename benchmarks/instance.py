@@ -84,7 +84,7 @@ class Instance:
         return [process for root in roots for process in [root, *root.children(recursive=True)]]
 
     def role(self, name):
-        """The supervisor's children in a role: web, watcher, dispatcher or worker."""
+        """The supervisor's children in a role: web, watcher, dispatcher, worker or background."""
         found = []
         for process in self.processes():
             with suppress(psutil.Error):

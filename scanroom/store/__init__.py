@@ -11,6 +11,7 @@ Store functions take a `Session` first and leave the commit to their caller.
 `intake`      what the watcher found
 `ledger`      the only module that changes a job's state
 `actions`     what a person can ask of a slide: retry, cancel, regrade and so on
+`status`      every slide's state, without the ORM
 `artifacts`   the folders that stages write into
 `heartbeats`  which roles are alive
 """

@@ -1,1 +1,1 @@
-"""The Celery app, the chain of stages, and the dispatcher that feeds it from the ledger."""
+"""The Celery app, the chain of stages and its dispatcher, and the jobs that run beside them."""
