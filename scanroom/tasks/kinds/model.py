@@ -64,19 +64,22 @@ def _fine_tune(work: Work, params: dict[str, Any]) -> dict[str, Any]:
         scan_ids = select(Scan.id).where(Scan.path.in_([slide.path for slide in slides]))
         trained_on = [*session.scalars(scan_ids), *(base.trained_on if base else ())]
         folder, base_name = registry.bundle_of(work.settings, base).folder, registry.name_of(base)
+    # By number: a job's reason and a model's origin are seen by all staff, and never erased.
+    without = ", ".join(f"slide {scan.id} ({why})" for scan, why in left_out.items())
     trained = work.out / "model"
     try:
         fine_tune(folder, slides, trained, params["name"], work.progress, params["steps"])
-    except (SlideHeld, SlideUnreadable):
-        # Their messages name the file, and a job's reason is seen by all staff and never erased.
+    except (SlideHeld, SlideUnreadable):  # Their messages name the file.
         raise ScanroomError(
             "An annotated slide could not be read. Put its file back, and start again."
         ) from None
+    except ScanroomError as error:
+        error.args = (f"{error} Left out: {without}." if without else str(error),)
+        raise
     with work.database.read() as session:
         bundle = importing.shelve(session, work.settings, trained, Description())
     shutil.rmtree(trained)
     layers = " and ".join(params["layers"])
     origin = f"Fine-tuned from {base_name} on {counted(len(slides), 'slide')} annotated by {layers}"
-    if left_out:
-        origin += f", without {', '.join(f'slide {s.id} ({why})' for s, why in left_out.items())}"
+    origin += f", without {without}" if without else ""
     return {"bundle": bundle, "origin": origin, "trained_on": trained_on}
