@@ -121,7 +121,7 @@ def areas_by_label(regions: Iterable[Region]) -> dict[str, BaseGeometry]:
     for index, region in enumerate(stack):
         shape = region.geometry
         if above := covers.get(index):
-            shape = shape.difference(shapely.union_all(above) if above[1:] else above[0])
+            shape = shape.difference(shapely.disjoint_subset_union_all(above))
         visible[region.label].append(shape)
     merged = {label: shapely.disjoint_subset_union_all(own) for label, own in visible.items()}
     return {label: area_of(shape) for label, shape in merged.items() if shape.area > 0}
@@ -130,14 +130,22 @@ def areas_by_label(regions: Iterable[Region]) -> dict[str, BaseGeometry]:
 def _overlapping(stack: Sequence[Region]) -> list[list[int]]:
     """Pairs (lower, upper) of regions with different labels that share more than a border.
 
-    The model's stroma borders on thousands of regions, so of each pair the more intricate shape
-    is the one that is indexed.
+    The model's stroma has thousands of holes, and GEOS would visit them all for each neighbour.
+    So a polygon is tested against the outline of a more intricate one, and its holes are indexed.
     """
-    shapes = np.array([region.geometry for region in stack], dtype=object)
-    labels = np.array([region.label for region in stack], dtype=object)
-    pairs = shapely.STRtree(shapes).query(shapes)
+    shapes, owners = shapely.get_parts([region.geometry for region in stack], return_index=True)
+    labels = np.array([region.label for region in stack], dtype=object)[owners]
+    tree = shapely.STRtree(shapes)
+    pairs = tree.query(shapes)
     pairs = pairs[:, (pairs[0] < pairs[1]) & (labels[pairs[0]] != labels[pairs[1]])]
     vertices = shapely.get_num_coordinates(shapes)[pairs]
-    intricate, simple = shapes[np.where(vertices[0] >= vertices[1], pairs, pairs[::-1])]
-    shapely.prepare(intricate)
-    return list(pairs[:, shapely.relate_pattern(intricate, simple, "T********")].T.tolist())
+    intricate, simple = np.where(vertices[0] >= vertices[1], pairs, pairs[::-1])
+    rings, ringed = shapely.get_rings(shapes, return_index=True)
+    is_hole = np.diff(ringed, prepend=-1) == 0
+    hole, inside = tree.query(shapely.polygons(rings[is_hole]), predicate="covers")
+    enclosing = ringed[is_hole][hole]
+    in_a_hole = np.isin(intricate * len(shapes) + simple, enclosing * len(shapes) + inside)
+    outlines = shapely.polygons(shapely.get_exterior_ring(shapes))
+    shapely.prepare(outlines)
+    in_outline = shapely.relate_pattern(outlines[intricate], shapes[simple], "T********")
+    return list(np.unique(owners[pairs[:, in_outline & ~in_a_hole]], axis=1).T.tolist())

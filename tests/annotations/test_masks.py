@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 import shapely
 from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 from scanroom.annotations import Region, areas_by_label, label_mask, write_mask
-from scanroom.annotations.geometry import area_of, polygon
+from scanroom.annotations.geometry import area_of, bottom_to_top, polygon
 from scanroom.errors import ScanroomError
 from tests.fixtures.annotations import ring_with_island, scribbles, square
 
@@ -30,6 +31,24 @@ def test_the_smaller_region_lies_on_top_whichever_was_drawn_first(order):
     mask = label_mask(regions, {"G3": 3, "G4": 4}, shape=(10, 10))
     assert np.bincount(mask.ravel()).tolist() == [0, 0, 0, 91, 9]
     assert {k: shape.area for k, shape in areas_by_label(regions).items()} == {"G3": 91, "G4": 9}
+
+
+_boxes = st.builds(
+    lambda x, y, side: square(x, y, side).geometry, *[st.integers(0, 6)] * 2, st.integers(1, 8)
+)
+_holed = st.builds(lambda a, b, c: area_of((a - b) | c), _boxes, _boxes, _boxes)
+
+
+@given(st.lists(st.builds(Region, _boxes | _holed, st.sampled_from("abc")), max_size=6))
+def test_each_label_keeps_what_no_region_above_it_covers(regions):
+    regions += [Region(square(-1, -1, 20).geometry - one.geometry, "d") for one in regions[:1]]
+    expected = {}
+    for region in bottom_to_top(regions):
+        expected = {label: shape - region.geometry for label, shape in expected.items()}
+        expected[region.label] = expected.get(region.label, region.geometry) | region.geometry
+    found = areas_by_label(regions)
+    assert set(found) == {label for label, shape in expected.items() if shape.area}
+    assert not any((shape ^ expected[label]).area for label, shape in found.items())
 
 
 def test_a_persons_region_covers_the_models_smaller_ones():
