@@ -20,16 +20,17 @@ lint: $(VENV)/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
+# Without Debian's python3-venv this step fails, and leaves a python but no pip.
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Scanroom needs Python 3.11 or newer. Name one with PYTHON=python3.12.")'
 	@$(PYTHON) -m venv $(VENV)
 
-$(VENV)/installed: pyproject.toml package-lock.json | $(BIN)/python
+$(VENV)/installed: pyproject.toml package-lock.json | $(BIN)/pip
 	@echo "Installing Scanroom into $(VENV). This takes a minute or two, once."
 	@$(BIN)/pip install --quiet --editable .
 	@echo "For the other commands, run \`. $(BIN)/activate\` and then \`scanroom --help\`."
 	@touch $@
 
-$(VENV)/installed-dev: pyproject.toml package-lock.json | $(BIN)/python
+$(VENV)/installed-dev: pyproject.toml package-lock.json | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev,train]"
 	@touch $@ $(VENV)/installed
