@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
     from scanroom.config.settings import Settings
     from scanroom.store.database import Database
 
@@ -32,6 +34,14 @@ def open_store(data: Path | None, *, create: bool = False) -> tuple["Settings", 
 
     settings = load_settings(data=data)
     return settings, Database.open(settings, create=create)
+
+
+@contextmanager
+def writing(data: Path | None, *, create: bool = False) -> Iterator[tuple["Settings", "Session"]]:
+    """For a command that is one transaction."""
+    settings, database = open_store(data, create=create)
+    with closing(database), database.write() as session:
+        yield settings, session
 
 
 def print_json(value: object) -> None:

@@ -1,14 +1,14 @@
 """What `process` and `qc` share: the slides that they are given, and the run through them."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from scanroom.cli.common import print_json, progress_bar
-from scanroom.config import State
+from scanroom.config import State, require_pixel_size
 from scanroom.errors import ScanroomError
 
 if TYPE_CHECKING:
@@ -19,10 +19,16 @@ SlidesArgument = Annotated[
     list[Path], typer.Argument(metavar="SLIDE...", help="Slides, or folders of slides.")
 ]
 MppOption = Annotated[
-    float | None, typer.Option(help="Pixel size in µm. It overrides the files' own.")
+    float | None,
+    typer.Option(
+        callback=require_pixel_size, help="Pixel size in µm. It overrides the files' own."
+    ),
 ]
 FallbackMppOption = Annotated[
-    float | None, typer.Option(help="Pixel size in µm, only for files that state none.")
+    float | None,
+    typer.Option(
+        callback=require_pixel_size, help="Pixel size in µm, only for files that state none."
+    ),
 ]
 
 
@@ -55,16 +61,19 @@ def run_batch(
         raise typer.Exit(1)
 
 
-def slides_in(given: Sequence[Path]) -> Iterator[Path]:
-    """Each slide's main file: a DICOM series is one slide, whichever of its files is named."""
+def slides_in(given: Sequence[Path]) -> list[Path]:
+    """Each slide once, by its main file: a DICOM series is one, whichever file of it is named."""
+    files = (file for path in given for file in (_files_under(path) if path.is_dir() else [path]))
+    return list(dict.fromkeys(map(_main_file, files)))
+
+
+def _main_file(file: Path) -> Path:
     from scanroom.slides import slide_files
 
-    for path in given:
-        for file in _files_under(path) if path.is_dir() else [path]:
-            try:
-                yield slide_files(file)[0]
-            except (ScanroomError, OSError):
-                yield file  # It fails in its turn, with the reason.
+    try:
+        return slide_files(file)[0]
+    except (ScanroomError, OSError):
+        return file  # It fails in its turn, with the reason.
 
 
 def _files_under(folder: Path) -> list[Path]:

@@ -21,7 +21,7 @@ from pydantic import (
     model_validator,
 )
 
-from scanroom.config.terms import MPP_RANGE, RuleSet, Specimen
+from scanroom.config.terms import MPP_RANGE, QcProfile, RuleSet, Specimen
 from scanroom.errors import ScanroomError
 
 PREFIX = "SCANROOM_"
@@ -94,7 +94,7 @@ class Settings(BaseModel):
     device: Annotated[Literal["auto", "cpu", "gpu"], AnyCase] = "auto"
 
     rule_set: Annotated[RuleSet, AnyCase] = RuleSet.ISUP
-    qc_profile: str = "default"
+    qc_profile: Annotated[QcProfile, AnyCase] = QcProfile.DEFAULT
 
     host: str = "127.0.0.1"
     port: Annotated[int, Field(ge=0, le=65535)] = 8000
@@ -120,8 +120,8 @@ class Settings(BaseModel):
     @field_validator("public_url", "webhook_url")
     @classmethod
     def _is_a_web_address(cls, url: str | None) -> str | None:
-        if url and not re.match(r"https?://[^/\s]", url):
-            raise ValueError("it must start with http:// or https://")
+        if url and not re.match(r"https?://[^/\s@]+(/|$)", url):
+            raise ValueError("it must start with http:// or https://, and hold no user or password")
         return url
 
     @field_validator("webhook_url")

@@ -3,7 +3,7 @@
 The queue's workers, `scanroom process` and `scanroom.process` all call these.
 """
 
-from scanroom.pipeline.batch import process
+from scanroom.pipeline.api import process
 from scanroom.pipeline.request import Request
 from scanroom.pipeline.stages import run_grade, run_qc, run_report, run_stages
 

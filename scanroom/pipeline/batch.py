@@ -1,21 +1,22 @@
-"""Slides through the stages with no services: the Python API, and what `scanroom process` calls."""
+"""Slides through the stages with no services, each into a folder of its own."""
 
 import json
 import logging
 import os
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
-from scanroom.config import RuleSet, Specimen, State
+from scanroom.config import State
 from scanroom.config.names import readable
 from scanroom.errors import ScanroomError, SlideHeld
 from scanroom.grading.windows import Progress
 from scanroom.pipeline.request import Request
-from scanroom.pipeline.stages import REGIONS, REPORT, RESULT, run_stages
+from scanroom.pipeline.stages import RESULT, STAGE_FOLDERS, run_stages
 from scanroom.report.slide import PLAIN_THUMBNAIL, THUMBNAIL
 from scanroom.sheets import csv_bytes
 from scanroom.slides import check_complete
@@ -25,43 +26,7 @@ SUMMARY = "summary.csv"
 HEATMAPS = "heatmaps"
 _NAME_BYTES = 240
 
-Word = TypeVar("Word", Specimen, RuleSet)
 Result = dict[str, Any]
-
-
-def process(
-    path: str | os.PathLike[str],
-    out: str | os.PathLike[str] | None = None,
-    *,
-    specimen: str = Specimen.BIOPSY,
-    rule_set: str = RuleSet.ISUP,
-    mpp: float | None = None,
-    model: str | os.PathLike[str] | None = None,
-    qc_profile: str = "default",
-    device: str = "auto",
-    threads: int | None = None,
-    ignore_qc_verdict: bool = False,
-) -> dict[str, Any]:
-    """Check, grade and report one slide, and return the content of its result.json.
-
-    With `out`, the files are kept in `out/<file name>/`. `mpp` overrides the file's pixel size, in
-    µm. `model` is a bundle's folder. A slide that cannot be read raises ScanroomError.
-    """
-    request = Request(
-        Path(path),
-        specimen=_one_of(Specimen, specimen),
-        rule_set=_one_of(RuleSet, rule_set),
-        mpp=mpp,
-        model=None if model is None else Path(model),
-        qc_profile=qc_profile,
-        device=device,
-        threads=threads,
-        ignore_qc_verdict=ignore_qc_verdict,
-    )
-    if out is not None:
-        return Batch(Path(out)).run(request)[1]
-    with TemporaryDirectory(prefix="scanroom-") as scratch:
-        return Batch(Path(scratch)).run(request)[1]
 
 
 @dataclass(frozen=True)
@@ -110,6 +75,9 @@ class Outcome:
 class Batch:
     """Slides processed into one folder, each into a folder of its own."""
 
+    suffix = ""
+    """What follows the file's name in that of its folder."""
+
     def __init__(self, out: Path) -> None:
         if out.exists() and not out.is_dir():
             raise ScanroomError(f"{out}: it is a file. Name a folder for the results.")
@@ -129,10 +97,20 @@ class Batch:
         """The slide's folder and its result. The folder appears only once all is written."""
         with TemporaryDirectory(prefix=".scanroom-", dir=self.out) as scratch:
             work = Path(scratch)
-            result = self.call(_graded, request, work, progress)
-            folder = self.folder_for(request.path.name, result["slide"]["content_id"])
+            result = self.call(self.stages, request, work, progress)
+            folder = self._folder_for(
+                request.path.name + self.suffix, result["slide"]["content_id"]
+            )
             _keep(work, folder)
         return folder, result
+
+    @staticmethod
+    def stages(request: Request, work: Path, progress: Progress) -> Result:
+        """Fill an empty folder with what is to be kept."""
+        require_whole(request.path)
+        result = run_stages(request, work, progress)
+        _gather_heatmaps(work)
+        return result
 
     def call(
         self, stages: Callable[..., Result], request: Request, work: Path | None, progress: Progress
@@ -166,7 +144,7 @@ class Batch:
     def write_summary(self) -> None:
         write_rows(self.out / SUMMARY, [outcome.row() for outcome in self.outcomes])
 
-    def folder_for(self, name: str, content_id: str) -> Path:
+    def _folder_for(self, name: str, content_id: str) -> Path:
         """The file's name, numbered if that would replace another slide's result, or any file."""
         stem = os.fsdecode(os.fsencode(name)[:_NAME_BYTES])
         names = (name if n == 1 else f"{stem} ({n})" for n in count(1))
@@ -175,11 +153,6 @@ class Batch:
         folder = next(f for f in untaken if not f.exists() or _content_id_in(f) == content_id)
         self._taken.add(folder.name.casefold())
         return folder
-
-
-def _graded(request: Request, work: Path, progress: Progress) -> Result:
-    require_whole(request.path)
-    return run_stages(request, work, progress)
 
 
 def require_whole(path: Path) -> None:
@@ -207,24 +180,25 @@ def _content_id_in(folder: Path) -> object:
         return None
 
 
+def _gather_heatmaps(work: Path) -> None:
+    """Of the stages' own folders, only the overlays are of use to a person."""
+    heatmaps, listed = work / HEATMAPS, []
+    heatmaps.mkdir()
+    for stage in (work / name for name in STAGE_FOLDERS):
+        for overlay in list(stage.glob("overlay-*.png")):
+            overlay.replace(heatmaps / overlay.name)
+        for index in stage.glob("overlays.json"):
+            listed += json.loads(index.read_bytes())
+        shutil.rmtree(stage)
+    (heatmaps / "overlays.json").write_text(json.dumps(listed, indent=2), encoding="utf-8")
+
+
 def _keep(work: Path, folder: Path) -> None:
     """Replace only what Scanroom writes: people keep their own notes in these folders."""
     heatmaps = folder / HEATMAPS
     heatmaps.mkdir(parents=True, exist_ok=True)
-    for stale in heatmaps.glob("overlay-*.png"):
+    for stale in [*heatmaps.glob("overlay-*.png"), *heatmaps.glob("tile-*.jpg")]:
         stale.unlink()
-    for overlay in list(work.glob("*/overlay-*.png")):
-        overlay.replace(heatmaps / overlay.name)
-    listed = [
-        entry for path in work.glob("*/overlays.json") for entry in json.loads(path.read_bytes())
-    ]
-    (heatmaps / "overlays.json").write_text(json.dumps(listed, indent=2), encoding="utf-8")
-    for name in (THUMBNAIL, PLAIN_THUMBNAIL, REGIONS, REPORT, RESULT):
-        (work / name).replace(folder / name)
-
-
-def _one_of(words: type[Word], word: str) -> Word:
-    try:
-        return words(word.strip().lower())
-    except ValueError:
-        raise ScanroomError(f"{word!r} is not one of: {', '.join(words)}.") from None
+    made = (path for path in work.rglob("*") if path.is_file())
+    for path in sorted(made, key=lambda path: path.name == RESULT):  # Scripts wait for that one.
+        path.replace(folder / path.relative_to(work))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from scanroom.config import RuleSet, Specimen
+from scanroom.config import QcProfile, RuleSet, Specimen
 from scanroom.config.names import readable
 from scanroom.slides import Slide, open_slide
 
@@ -21,7 +21,7 @@ class Request:
     """Used only if the file has no believable pixel size."""
     model: Path | None = None
     """A bundle's folder. None is the starter."""
-    qc_profile: str = "default"
+    qc_profile: QcProfile = QcProfile.DEFAULT
     device: str = "auto"
     threads: int | None = None
     scanner: str = ""

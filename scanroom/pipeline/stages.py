@@ -22,6 +22,7 @@ from scanroom.slides import Slide, content_id
 from scanroom.slides.cache import CAPACITY_BYTES, TILES
 
 RESULT, REPORT, REGIONS = "result.json", "report.pdf", "regions.geojson"
+STAGE_FOLDERS = "qc", "grade"
 _QC_STAGE, _GRADE_STAGE = "stage.json", "grade.json"
 _QC_SHARE = 0.25
 _SMALL_MM2, _SMALL_SLIDE_BYTES = 40, 256 * 2**20
@@ -116,8 +117,8 @@ def run_report(request: Request, qc_dir: Path, grade_dir: Path, out: Path) -> di
 
 
 def run_stages(request: Request, out: Path, progress: Progress = _unwatched) -> dict[str, Any]:
-    """All three, into an empty folder. The stages' own files go to its `qc` and `grade`."""
-    qc_dir, grade_dir = out / "qc", out / "grade"
+    """All three, into an empty folder. The stages' own files go to its `STAGE_FOLDERS`."""
+    qc_dir, grade_dir = (out / name for name in STAGE_FOLDERS)
     qc_dir.mkdir()
     grade_dir.mkdir()
     run_qc(request, qc_dir, lambda done: progress(done * _QC_SHARE))

@@ -2,8 +2,7 @@
 
 from scanroom.qc.assessment import assess
 from scanroom.qc.modality import Modality
-from scanroom.qc.profiles import PROFILES
 from scanroom.qc.result import QcResult
 from scanroom.qc.verdict import Verdict
 
-__all__ = ["PROFILES", "Modality", "QcResult", "Verdict", "assess"]
+__all__ = ["Modality", "QcResult", "Verdict", "assess"]

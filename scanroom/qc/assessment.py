@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from scanroom.config import QcProfile
 from scanroom.grading.runners import usable_cores
 from scanroom.qc import flaws
 from scanroom.qc.faults import Action, Fault
@@ -12,7 +13,7 @@ from scanroom.qc.modality import Modality, detect_modality
 from scanroom.qc.overview import Overview, read_overview
 from scanroom.qc.pen import find_pen
 from scanroom.qc.pictures import Pictures, worst_tiles
-from scanroom.qc.profiles import Profile, profile_named
+from scanroom.qc.profiles import PROFILES, Profile
 from scanroom.qc.result import Frame, QcResult
 from scanroom.qc.shapes import Where, bridged, grow
 from scanroom.qc.tiles import Heatmap, measure_tiles
@@ -35,9 +36,11 @@ _NOT_HE = {
 
 
 def assess(
-    slide: Slide, profile: str = "default", progress: Callable[[float], None] = lambda _: None
+    slide: Slide,
+    profile: QcProfile = QcProfile.DEFAULT,
+    progress: Callable[[float], None] = lambda _: None,
 ) -> QcResult:
-    limits = profile_named(profile)
+    limits = PROFILES[profile]
     overview = read_overview(slide)
     um_per_px = overview.um_per_px
     stain, faults = _survey(overview)
@@ -70,7 +73,7 @@ def assess(
     findings += fault_findings(faults, tissue, um_per_px, limits)
     tissue_px = np.count_nonzero(tissue)
     figures = {
-        "profile": profile.strip().lower(),
+        "profile": str(profile),
         "tissue_mm2": round(Mask(tissue, um_per_px).area_mm2, 4),
         "usable_percent": round(float(100 * usable.sum() / tissue_px), 1) if tissue_px else None,
         "measures": {name: _median(heatmap) for name, heatmap in heatmaps.items()},

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scanroom.errors import ScanroomError
+from scanroom.config import QcProfile
 
 
 @dataclass(frozen=True)
@@ -21,15 +21,15 @@ class Profile:
 
 
 PROFILES = {
-    "default": Profile(),
-    "strict": Profile(
+    QcProfile.DEFAULT: Profile(),
+    QcProfile.STRICT: Profile(
         min_focus=0.62,
         min_stain_od=0.16,
         max_cut_off_mm=0.3,
         pass_usable_percent=97,
         review_usable_percent=90,
     ),
-    "lenient": Profile(
+    QcProfile.LENIENT: Profile(
         min_focus=0.47,
         min_stain_od=0.08,
         max_cut_off_mm=10,
@@ -37,10 +37,3 @@ PROFILES = {
         review_usable_percent=40,
     ),
 }
-
-
-def profile_named(name: str) -> Profile:
-    try:
-        return PROFILES[name.strip().lower()]
-    except KeyError:
-        raise ScanroomError(f"{name!r} is not a QC profile. Use {', '.join(PROFILES)}.") from None

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Literal
 
-from scanroom.config import MPP_RANGE
-from scanroom.errors import ScanroomError, SlideHeld, SlideUnreadable
+from scanroom.config import MPP_RANGE, require_pixel_size
+from scanroom.errors import SlideHeld, SlideUnreadable
 from scanroom.slides.colour import srgb_converter
 from scanroom.slides.complete import check_complete
 from scanroom.slides.files import Container, container_of, slide_files
@@ -90,15 +90,11 @@ def _describe(
 def _pixel_size(
     name: str, stated: tuple[float, float] | None, given: float | None, fallback: float | None
 ) -> tuple[float, Literal["file", "given", "fallback"]]:
-    low, high = MPP_RANGE
-    for value in (given, fallback):
-        if value is not None and not low <= value <= high:
-            raise ScanroomError(
-                f"{name}: {value:g} is not a scanner's pixel size. Give it in µm per pixel, "
-                f"from {low:g} to {high:g}; a 20× scan has about 0.5."
-            )
+    require_pixel_size(given)
+    require_pixel_size(fallback)
     if given is not None:
         return given, "given"
+    low, high = MPP_RANGE
     cause = "the file states no believable pixel size"
     if stated and all(low <= side <= high for side in stated):
         if max(stated) / min(stated) <= _MAX_PIXEL_ASPECT:

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from scanroom.config import MPP_RANGE, State
+from scanroom.config import State, require_pixel_size
 from scanroom.config.names import printable
 from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
@@ -44,12 +44,11 @@ def in_states(session: Session, states: Sequence[State]) -> list[int]:
 
 
 def retry(session: Session, scan: Scan) -> None:
-    """Give a held or failed slide three fresh attempts, with the model it was to have."""
+    """Give a held or failed slide three fresh attempts."""
     _lock_idle(session, scan)
     if scan.state == State.DONE:
         raise ScanroomError(f"{scan.name} is done. Regrade it to run it again.")
-    last = ledger.last_slide_job(session, scan)
-    ledger.submit_slide(session, scan, last.params["model"] if last else None)
+    ledger.resubmit_slide(session, scan)
 
 
 def regrade(session: Session, scan: Scan, model: str | None = None) -> None:
@@ -73,14 +72,10 @@ def set_urgent(session: Session, scan: Scan, urgent: bool = True) -> None:
 
 def set_pixel_size(session: Session, scan: Scan, mpp: float) -> None:
     """Give a slide its pixel size in µm, and run it with that."""
-    low, high = MPP_RANGE
-    if not low <= mpp <= high:
-        raise ScanroomError(
-            f"{mpp:g} is not a pixel size. Give {low:g} to {high:g} µm; 20× is about 0.5."
-        )
+    require_pixel_size(mpp)
     _lock_idle(session, scan)
     scan.mpp = mpp
-    ledger.submit_slide(session, scan)
+    ledger.resubmit_slide(session, scan)
 
 
 def erase(session: Session, settings: Settings, scan: Scan) -> None:

@@ -5,7 +5,7 @@ reads a row in order to change it takes `locked` first, or runs inside `Database
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -33,6 +33,7 @@ if TYPE_CHECKING:  # The ORM and the tables would take a third of the time of `s
     from scanroom.store.tables.base import Base
 
 Row = TypeVar("Row", bound="Base")
+Item = TypeVar("Item")
 
 DATABASE_AWAY = (OperationalError, InterfaceError)
 """What SQLAlchemy raises when the database is down, locked for too long, or out of disk."""
@@ -110,6 +111,11 @@ def locked(session: "Session", table: type[Row], key: object) -> Row | None:
     begin_writing(session.connection())
     session.flush()
     return session.get(table, key, with_for_update=True, populate_existing=True)
+
+
+def batches(items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:
+    """For a statement or a transaction that must stay short."""
+    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 class Database:

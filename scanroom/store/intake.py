@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
 from scanroom.config import State
@@ -38,6 +38,14 @@ def present_files(session: Session, folder: Folder) -> dict[str, str | None]:
     """The stamp, by path key, of each file that was in the folder when it was last watched."""
     here = select(File.key, File.stamp).filter_by(folder_key=path_key(folder.path), gone=False)
     return dict(session.execute(here).all())
+
+
+def give_fallback(session: Session, folder: Folder) -> None:
+    """A pixel size that was added to a folder since also serves its slides that are not done."""
+    if folder.fallback_mpp:
+        here = Scan.id.in_(select(File.scan_id).filter_by(folder_key=path_key(folder.path)))
+        lacking = update(Scan).where(here, Scan.state != State.DONE, Scan.fallback_mpp.is_(None))
+        session.execute(lacking.values(fallback_mpp=folder.fallback_mpp))
 
 
 def announce(session: Session, folder: Folder, path: Path, stamp: str) -> bool:
@@ -181,5 +189,5 @@ def _relink(session: Session, scan_id: int) -> None:
         scan.path = paths[0] if paths else None
     if scan.path:
         scan.name = printable(scan.path.name)
-        if scan.reason == ledger.FILE_GONE and (job := ledger.last_slide_job(session, scan)):
-            ledger.submit_slide(session, scan, job.params["model"])
+        if scan.reason == ledger.FILE_GONE:
+            ledger.resubmit_slide(session, scan)

@@ -66,6 +66,12 @@ def submit_slide(session: Session, scan: Scan, model: str | None = None) -> Job:
     return submit(session, SLIDE, SLIDE_STAGES, {"model": model}, scan=scan, priority=scan.rank)
 
 
+def resubmit_slide(session: Session, scan: Scan) -> Job:
+    """Run it again, with the model that it was to have."""
+    last = last_slide_job(session, scan)
+    return submit_slide(session, scan, last.params["model"] if last else None)
+
+
 def last_slide_job(session: Session, scan: Scan) -> Job | None:
     newest_first = select(Job).where(Job.scan_id == scan.id, IS_SLIDE).order_by(Job.id.desc())
     return session.scalar(newest_first.limit(1))

@@ -1,6 +1,6 @@
 """Manifests: tables that say which case each slide belongs to, before or after it arrives."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
@@ -8,10 +8,10 @@ from typing import IO, TYPE_CHECKING
 from sqlalchemy import ColumnElement, delete, insert, select
 from sqlalchemy.orm import Session
 
-from scanroom.config import MPP_RANGE, Specimen, State
+from scanroom.config import Specimen, State, require_pixel_size
 from scanroom.errors import ScanroomError
 from scanroom.store import ledger
-from scanroom.store.database import locked
+from scanroom.store.database import batches, locked
 from scanroom.store.tables.manifest import ManifestEntry
 from scanroom.store.tables.scans import Scan, caseless
 
@@ -85,14 +85,14 @@ def store(session: Session, entries: Sequence[Entry], visible: ColumnElement[boo
     stems = {_keys(key)[-1] for key in by_key} - by_key.keys()
     kept = session.scalars(select(ManifestEntry.key))
     outdated = [key for key in kept if key in stems or not by_key.keys().isdisjoint(_keys(key))]
-    for keys in _batches(outdated):
+    for keys in batches(outdated):
         session.execute(delete(ManifestEntry).where(ManifestEntry.key.in_(keys)))
     session.execute(
         insert(ManifestEntry),
         [vars(e) | {"key": key, "case_key": caseless(e.case_name)} for key, e in by_key.items()],
     )
     rerun = 0
-    for ids in _batches(list(arrived)):
+    for ids in batches(list(arrived)):
         these = select(Scan).where(Scan.id.in_(ids), Scan.erased_at.is_(None)).order_by(Scan.id)
         for scan in session.scalars(these.with_for_update()).all():
             if _describe(scan, by_key[arrived[scan.id]]):
@@ -154,10 +154,6 @@ def stop_awaiting(session: Session, scans: Collection[Scan]) -> None:
         session.execute(delete(ManifestEntry).where(ManifestEntry.key.in_(keys)))
 
 
-def _batches(keys: Sequence[object]) -> Iterator[Sequence[object]]:
-    return (keys[start : start + 1000] for start in range(0, len(keys), 1000))
-
-
 def _keys(name: str) -> list[str]:
     """A file's name, then the same without its extension. Other dots are part of the name."""
     from scanroom.slides import SLIDE_SUFFIXES
@@ -177,11 +173,9 @@ def _entry(row: "Row") -> Entry:
     for column, text in (("slide", slide), ("case", row["case"])):
         if not text or row.is_missing(column):
             raise row.fault(f"the {column} is missing. Give it in every row.", column)
-    mpp = row.decimal("mpp")
-    if mpp is not None and not MPP_RANGE[0] <= mpp <= MPP_RANGE[1]:
-        raise row.fault(f"{mpp:g} is not a pixel size in µm. 20× is about 0.5.", "mpp")
-    specimen = _specimen(row)
+    mpp, specimen = row.decimal("mpp"), _specimen(row)
     try:
+        require_pixel_size(mpp)
         case, block = _label(row["case"]), None if row.is_missing("block") else _label(row["block"])
     except ScanroomError as error:
         raise row.fault(str(error)) from None
@@ -221,5 +215,5 @@ def _run_again(session: Session, scan: Scan) -> bool:
     if job is None or scan.path is None:
         return False
     ledger.cancel(session, job.id, "The slide's details changed.")
-    ledger.submit_slide(session, scan, job.params["model"])
+    ledger.resubmit_slide(session, scan)
     return True

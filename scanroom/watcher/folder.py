@@ -2,18 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable
-from itertools import islice
 from pathlib import Path
-from typing import TypeVar
 
 from scanroom.config.settings import Folder, Settings
 from scanroom.store import intake
-from scanroom.store.database import Database
+from scanroom.store.database import Database, batches
 from scanroom.watcher.arrivals import Arrivals
 from scanroom.watcher.examiner import Examiner
 from scanroom.watcher.tree import Tree, stamp_of
-
-T = TypeVar("T")
 
 _STATS_PER_SCAN = 1000
 """A file overwritten by another host changes no name. So each scan stats some, in turn."""
@@ -38,6 +34,8 @@ class FolderWatch:
         self._admitted: dict[str, str] = {}
         self._unstamped: set[str] = set()
         self._sweep: list[str] = []
+        with database.write() as session:
+            intake.give_fallback(session, folder)
         with database.read() as session:
             self._remembered = intake.present_files(session, folder)
 
@@ -62,7 +60,7 @@ class FolderWatch:
         if not changes.fault:
             gone += self._remembered
             self._remembered = {}
-        for batch in _batches(gone):
+        for batch in batches(gone, _ROWS_PER_TRANSACTION):
             with self._database.write() as session:
                 for key in batch:
                     intake.vanish(session, key)
@@ -90,7 +88,7 @@ class FolderWatch:
 
     def _announce(self, paths: set[str]) -> None:
         self._unstamped -= paths
-        for batch in _batches(sorted(paths)):
+        for batch in batches(sorted(paths), _ROWS_PER_TRANSACTION):
             stamps = {path: stamp_of(path) for path in batch}  # Not while holding the write lock.
             with self._database.write() as session:
                 for path, stamp in stamps.items():
@@ -101,8 +99,3 @@ class FolderWatch:
                         self._arrivals.add(path, stamp)
                     else:
                         self._admitted[path] = stamp
-
-
-def _batches(items: Iterable[T]) -> Iterable[list[T]]:
-    remaining = iter(items)
-    return iter(lambda: list(islice(remaining, _ROWS_PER_TRANSACTION)), [])

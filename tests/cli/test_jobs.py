@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from typer.testing import CliRunner
 from scanroom.cli.commands import jobs
 from scanroom.cli.main import app
 from scanroom.slides.synthetic import write_slide
-from scanroom.store.tables.scans import Scan
+from scanroom.store.tables.scans import Result, Scan
 from tests.fixtures.store import admit_slide, run_jobs
 
 NAME = "[red]a.tiff"
@@ -77,6 +78,15 @@ def test_status_lists_the_newest_slides_and_counts_them_all(scanroom, database, 
     assert totals == "1 queued, 2 failed."
     assert NAME in scanroom("status", "--state", "queued").stdout
     assert len(json.loads(scanroom("status", "--json").stdout)) == 3
+
+
+def test_status_names_copies_and_never_calls_a_doubted_slide_benign(scanroom, database, tmp_path):
+    admit_slide(database, shutil.copy(tmp_path / NAME, tmp_path / "copy.tiff"))
+    grade = {"score": "benign", "grade_group": 0, "needs_review": ["Unsure."]}
+    with database.write() as session:
+        session.add(Result(scan_id=1, document={"slide": {}, "grade": grade}, folders={}))
+    row = scanroom("status").stdout.splitlines()[1]
+    assert row.endswith("no tumour found, needs review  Unsure. Also in copy.tiff.")
 
 
 def test_status_loads_neither_the_orm_nor_an_image_library(settings, database):

@@ -122,6 +122,7 @@ def test_a_wrong_model_or_an_empty_folder_stops_before_any_work(tmp_path, proces
         process(tmp_path / "empty")
     with pytest.raises(ScanroomError, match="no such model folder"):
         process("a.tiff", "--model", "nonesuch")
-    with pytest.raises(ScanroomError, match="not a QC profile"):
-        process("a.tiff", "--qc-profile", "nonesuch")
+    with pytest.raises(ScanroomError, match="500 is not a pixel size"):
+        process("a.tiff", "--mpp", 500)
+    assert process("a.tiff", "--qc-profile", "nonesuch").exit_code == 2
     assert not (tmp_path / "out").exists()

@@ -47,6 +47,8 @@ def test_a_file_saved_by_notepad_reads_the_same(config):
         ("[[folders]]\npath = 'a'\nname_pattern = '.*'", "group named case"),
         ("[[folders]]\npath = ''", "path: it is empty"),
         ("folders = ['a', './a']", "listed twice"),
+        ("qc_profile = 'strikt'", "qc_profile: .*'strict'"),
+        ("webhook_secret = 's'\nwebhook_url = 'https://me:pw@localhost/'", "no user or password"),
         ("broker_url = 'amqp://host'", "Redis URL"),
         ("webhook_url = 'http://localhost'", "webhook_secret"),
     ],

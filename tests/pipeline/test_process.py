@@ -28,6 +28,8 @@ def test_bad_input_raises_with_the_remedy(tmp_path):
         scanroom.process(write_slide(tmp_path / "a.tiff", seed=1, mpp=None))
     with pytest.raises(ScanroomError, match="biopsy, prostatectomy"):
         scanroom.process(tmp_path / "a.tiff", specimen="chips")
+    with pytest.raises(ScanroomError, match="lenient, default, strict"):
+        scanroom.process(tmp_path / "a.tiff", qc_profile="loose")
 
 
 @pytest.mark.parametrize(

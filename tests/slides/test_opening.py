@@ -85,7 +85,7 @@ def test_a_given_pixel_size_beats_the_file_and_a_fallback_does_not(tmp_path, dra
     assert whole(path, mpp=0.25)[0].mpp == 0.25
     assert whole(path, fallback_mpp=0.25)[0].mpp == 0.5
     for nonsense in (0, -1, 500, float("nan")):
-        with pytest.raises(ScanroomError, match="not a scanner's pixel size"):
+        with pytest.raises(ScanroomError, match="not a pixel size"):
             open_slide(path, mpp=nonsense)
 
 

@@ -95,6 +95,20 @@ def test_a_scan_takes_its_folders_settings_and_its_case_from_its_name(room, sess
     assert (scan.case_name, scan.block) == ("s27", "B2")
 
 
+def test_a_pixel_size_added_to_a_folder_serves_the_slide_that_was_held_for_it(room):
+    write_slide(room.inbox / "a.tiff", seed=1, mpp=None)
+    room.wait()
+    run_jobs(room.settings, room.database)
+    assert room.states() == [("a.tiff", "held")]
+    folder = Folder(path=room.inbox, fallback_mpp=1)
+    room.settings = room.settings.model_copy(update={"folders": (folder,)})
+    room.restart()
+    with room.database.write() as session:
+        actions.retry(session, session.get(Scan, 1))
+    run_jobs(room.settings, room.database)
+    assert room.slides()[0].result["slide"]["mpp_source"] == "fallback"
+
+
 @pytest.mark.parametrize(
     ("name", "shown"),
     [("前立腺 é.tiff", "前立腺 é.tiff"), (os.fsdecode(b"caf\xe9.tiff"), "caf\ufffd.tiff")],

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scanroom.cli.common import DataOption, JsonOption, open_store, print_table
+from scanroom.cli.slide_choice import MppOption
 from scanroom.config import State
 from scanroom.errors import ScanroomError
 
@@ -39,10 +40,7 @@ def status(state: States = None, data: DataOption = None, as_json: JsonOption = 
 
 @app.command(rich_help_panel="Slides")
 def retry(
-    slides: Slides = None,
-    state: States = None,
-    mpp: Annotated[float | None, typer.Option(help="The pixel size to use, in µm.")] = None,
-    data: DataOption = None,
+    slides: Slides = None, state: States = None, mpp: MppOption = None, data: DataOption = None
 ) -> None:
     """Try held or failed slides again."""
     from scanroom.store import actions
@@ -163,9 +161,15 @@ def _print_statuses_as_json(data: Path | None, states: list[State]) -> None:
 def _status_row(slide: "Status") -> list[object]:
     result = slide.result or {}
     grade = result.get("grade") or {}
-    notes = [slide.reason, *grade.get("needs_review", ())]
-    if result and result["slide"].get("synthetic"):
-        notes.insert(0, "Synthetic.")
+    score, doubts = grade.get("score"), grade.get("needs_review", ())
+    if doubts:
+        score = f"{score if grade['grade_group'] else 'no tumour found'}, needs review"
+    reason = (slide.reason or "").removeprefix(f"{slide.name}: ")
+    notes = [
+        result and result["slide"].get("synthetic") and "Synthetic.",
+        reason[:1].upper() + reason[1:],
+        *doubts,
+        slide.also_named and f"Also in {', '.join(slide.also_named)}.",
+    ]
     state = f"{slide.state} ({slide.stage})" if slide.stage else slide.state
-    score = f"{grade['score']}, needs review" if grade.get("needs_review") else grade.get("score")
     return [slide.id, slide.name, state, score, " ".join(filter(None, notes))]

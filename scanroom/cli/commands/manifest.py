@@ -1,13 +1,12 @@
 """`scanroom manifest`."""
 
-from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from scanroom.cli.common import DataOption, JsonOption, open_store, print_json, print_table
+from scanroom.cli.common import DataOption, JsonOption, print_json, print_table, writing
 
 app = typer.Typer()
 
@@ -34,8 +33,7 @@ def manifest(
         rows = (vars(entry).values() for entry in entries)
         print_table(["Slide", "Case", "Block", "Specimen", "µm/px"], map(list, rows))
     else:
-        _, database = open_store(data)
-        with closing(database), database.write() as session:
+        with writing(data) as (_, session):
             imported = manifests.store(session, entries, true())
             audit.record(session, "case.manifest", detail=str(imported))
         if as_json:

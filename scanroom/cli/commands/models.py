@@ -14,6 +14,7 @@ from scanroom.cli.common import (
     print_json,
     print_table,
     progress_bar,
+    writing,
 )
 from scanroom.config import Specimen
 from scanroom.config.names import printable
@@ -137,8 +138,7 @@ def promote(
     from scanroom.store import audit
     from scanroom.store.models import registry
 
-    settings, database = open_store(data)
-    with closing(database), database.write() as session:
+    with writing(data) as (settings, session):
         registry.promote(session, settings, name, specimen, audit.COMMAND_LINE)
         audit.record(session, "model.promote", detail=f"{name}, {specimen}")
     print(f"{name} now grades each new {specimen}. Undo this with `scanroom models rollback`.")
@@ -150,8 +150,7 @@ def rollback(specimen: SpecimenOption = Specimen.BIOPSY, data: DataOption = None
     from scanroom.store import audit
     from scanroom.store.models import registry
 
-    _, database = open_store(data)
-    with closing(database), database.write() as session:
+    with writing(data) as (_, session):
         name = registry.name_of(registry.roll_back(session, specimen))
         audit.record(session, "model.roll_back", detail=f"to {name}, {specimen}")
     print(f"{name} grades each new {specimen} again.")
@@ -174,8 +173,7 @@ def fine_tune(
     from scanroom.store import audit
     from scanroom.store.models import jobs
 
-    settings, database = open_store(data)
-    with closing(database), database.write() as session:
+    with writing(data) as (settings, session):
         job, left_out = jobs.submit_fine_tuning(
             session,
             settings,
@@ -200,8 +198,7 @@ def cancel(
     from scanroom.store import audit
     from scanroom.store.models import jobs
 
-    settings, database = open_store(data)
-    with closing(database), database.write() as session:
+    with writing(data) as (settings, session):
         jobs.cancel(session, settings, job)
         audit.record(session, "model.cancel", detail=f"job {job}")
     print(f"Cancelled job {job}.")

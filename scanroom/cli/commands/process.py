@@ -14,7 +14,7 @@ from scanroom.cli.slide_choice import (
     run_batch,
     slides_in,
 )
-from scanroom.config import RuleSet, Specimen
+from scanroom.config import QcProfile, RuleSet, Specimen
 
 if TYPE_CHECKING:
     from scanroom.pipeline.batch import Outcome
@@ -34,7 +34,9 @@ def process(
         RuleSet | None,
         typer.Option(case_sensitive=False, help="For prostatectomies.", show_default="isup"),
     ] = None,
-    qc_profile: Annotated[str | None, typer.Option(show_default="default")] = None,
+    qc_profile: Annotated[
+        QcProfile | None, typer.Option(case_sensitive=False, show_default="default")
+    ] = None,
     ignore_qc_verdict: Annotated[
         bool, typer.Option("--ignore-qc-verdict", help="Grade slides that QC would send back.")
     ] = False,
@@ -48,12 +50,10 @@ def process(
     from scanroom.grading.bundle import load_bundle
     from scanroom.pipeline import Request
     from scanroom.pipeline.batch import Batch
-    from scanroom.qc.profiles import profile_named
 
     settings = load_settings(rule_set=rule_set, qc_profile=qc_profile, device=device)
     folder = model_folder(model, data, specimen)
     load_bundle(folder)
-    profile_named(settings.qc_profile)
     requests = [
         Request(
             path,
@@ -67,7 +67,7 @@ def process(
             threads=threads,
             ignore_qc_verdict=ignore_qc_verdict,
         )
-        for path in dict.fromkeys(slides_in(slides))
+        for path in slides_in(slides)
     ]
     run_batch(Batch(out), requests, _line, as_json)
 
@@ -78,7 +78,7 @@ def _line(outcome: "Outcome") -> str:
     mark = " (synthetic)" if result["slide"]["synthetic"] else ""
     if grade is None:
         return f"{name}{mark}: not graded. {outcome.reason}"
-    words = "no tumour scored" if grade["needs_review"] else "benign"
+    words = "no tumour found" if grade["needs_review"] else "benign"
     if grade["grade_group"]:
         minor = f", minor {grade['minor_pattern']}" if grade["minor_pattern"] else ""
         words = (

@@ -13,6 +13,7 @@ from scanroom.cli.slide_choice import (
     run_batch,
     slides_in,
 )
+from scanroom.config import QcProfile
 
 if TYPE_CHECKING:
     from scanroom.pipeline.batch import Outcome
@@ -29,10 +30,8 @@ def qc(
     mpp: MppOption = None,
     fallback_mpp: FallbackMppOption = None,
     profile: Annotated[
-        str | None,
-        typer.Option(
-            "--profile", "--qc-profile", help="default, strict or lenient.", show_default="default"
-        ),
+        QcProfile | None,
+        typer.Option("--profile", "--qc-profile", case_sensitive=False, show_default="default"),
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -40,13 +39,11 @@ def qc(
     from scanroom.config.settings import load_settings
     from scanroom.pipeline import Request
     from scanroom.pipeline.qc_batch import QcBatch
-    from scanroom.qc.profiles import profile_named
 
     profile = load_settings(qc_profile=profile).qc_profile
-    profile_named(profile)
     requests = [
         Request(path, mpp=mpp, fallback_mpp=fallback_mpp, qc_profile=profile)
-        for path in dict.fromkeys(slides_in(slides))
+        for path in slides_in(slides)
     ]
     run_batch(QcBatch(out), requests, _lines, as_json)
 

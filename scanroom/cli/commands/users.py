@@ -1,13 +1,13 @@
 """`scanroom users`: accounts from the server's command line, such as for a lost password."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scanroom.cli.common import DataOption, JsonOption, open_store, print_json, print_table
+from scanroom.cli.common import DataOption, JsonOption, print_json, print_table, writing
 from scanroom.errors import ScanroomError
 
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ PortOption = Annotated[int | None, typer.Option(help="The dashboard's port, for 
 
 
 @users.command("list")
-def list_users(data: DataOption = None, json: JsonOption = False) -> None:
+def list_users(data: DataOption = None, as_json: JsonOption = False) -> None:
     """Show every user and their roles."""
     from scanroom.store import accounts
 
-    with _session(data) as session:
+    with writing(data) as (_, session):
         found = accounts.all_users(session)
-    if json:
+    if as_json:
         print_json(
             [
                 {"username": u.username, "name": u.name, "roles": u.role_names, "state": u.state}
@@ -57,7 +57,7 @@ def add(
     """Add a user, and print the link at which they choose a password."""
     from scanroom.store import accounts, audit
 
-    with _session(data, create=True) as session:
+    with writing(data, create=True) as (_, session):
         user = accounts.create_user(session, username, roles, name)
         audit.record(session, "user.create", detail=user.summary)
         link = _link(session, user, port)
@@ -69,7 +69,7 @@ def reset(username: Username, data: DataOption = None, port: PortOption = None) 
     """Print a one-time link at which a user chooses a new password."""
     from scanroom.store import audit
 
-    with _session(data) as session:
+    with writing(data) as (_, session):
         user = _user(session, username)
         audit.record(session, "user.new_link", detail=user.username)
         link = _link(session, user, port)
@@ -113,7 +113,7 @@ def token(
     from scanroom.store import audit, tokens
     from scanroom.store.tables.accounts import Purpose
 
-    with _session(data) as session:
+    with writing(data) as (_, session):
         user = _user(session, username)
         secret = tokens.issue(session, Purpose.API, user, label)
         audit.record(session, "token.create", detail=f"{user.username}: {label}")
@@ -121,17 +121,10 @@ def token(
 
 
 @contextmanager
-def _session(data: Path | None, create: bool = False) -> Iterator["Session"]:
-    _, database = open_store(data, create=create)
-    with closing(database), database.write() as session:
-        yield session
-
-
-@contextmanager
 def _editing(data: Path | None, username: str) -> Iterator[tuple["Session", "User"]]:
     from scanroom.store import audit
 
-    with _session(data) as session:
+    with writing(data) as (_, session):
         user = _user(session, username)
         yield session, user
         audit.record(session, "user.edit", detail=user.summary)

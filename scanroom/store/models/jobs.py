@@ -24,7 +24,6 @@ from scanroom.store.tables.scans import Scan
 KIND = "model"
 IMPORT, COMPARE, FINE_TUNE = "import", "compare", "fine-tune"
 
-_BELOW_EVERY_SLIDE = -1000
 _TIME_LIMIT_S = 12 * 3600
 
 
@@ -112,4 +111,4 @@ def drop_upload(settings: Settings, params: dict[str, Any]) -> None:
 
 def _submit(session: Session, stage: str, by: str, params: dict[str, Any]) -> Job:
     params = {**params, "by": by, "time_limit_s": _TIME_LIMIT_S}
-    return ledger.submit(session, KIND, [(stage, "gpu")], params, priority=_BELOW_EVERY_SLIDE)
+    return ledger.submit(session, KIND, [(stage, "gpu")], params)
