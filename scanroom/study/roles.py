@@ -70,6 +70,11 @@ def doubts(analysis: Analysis) -> list[str]:
         for name in analysis.readers
         if fold(name) in _NOT_A_READER
     ]
+    found += [
+        f"The phase {phase.phase} counts as any other. Name its readers with --reference."
+        for phase in analysis.phases
+        if fold(phase.phase) == Phase.REFERENCE
+    ]
     copies = (p for p in analysis.pairs if p.agreement == 1 and p.n >= _TOO_MANY_FOR_CHANCE)
     return found + [
         f"{pair.first} and {pair.second} never differ. If one is a copy, --ignore it."

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -115,9 +115,20 @@ def read_grades(
         notes.append("No column names the cases, so each row is one.")
     if naming[1:]:
         notes.append(f"Slides are told apart by {' and '.join(sheet.header[at] for at in naming)}.")
-    ignored = {fold(each) for each in roles.ignored}
-    reads = [read for read in collector.reads.values() if fold(read.reader) not in ignored]
-    return GradeTable(sheet.name, reads, notes)
+    return GradeTable(sheet.name, _without(roles.ignored, sheet, collector.reads.values()), notes)
+
+
+def _without(ignored: Sequence[str], sheet: Sheet, reads: Collection[Reading]) -> list[Reading]:
+    """A misspelt name is refused, since its column would stay in the figures."""
+    readers = {read.reader for read in reads}
+    known = {fold(name) for name in (*sheet.header, *readers)}
+    for name in ignored:
+        if fold(name) not in known:
+            raise ScanroomError(
+                f'{sheet.name}: no column or reader is named "{name}". Check its spelling.'
+            )
+    kept = {reader for reader in readers if fold(reader) not in map(fold, ignored)}
+    return [read for read in reads if read.reader in kept]
 
 
 def _is_long(sheet: Sheet) -> bool:

@@ -92,6 +92,15 @@ def test_what_only_looks_like_a_reader_is_left_out_or_pointed_at(agreement):
     left_out, named, copied = found["notes"]
     assert left_out == "Columns left out: Primary, Secondary."
     assert "--consensus" in named and "Ann and Ann GG never differ" in copied
+    exported = "case,reader,phase,grade\nx,R1,WSI,1\nx,Ref1,Reference,2\n"
+    assert "Name its readers with --reference" in agreement(exported)
+
+
+def test_a_reader_can_be_ignored_but_not_under_a_misspelt_name(agreement):
+    for table in "case,a,b,Cy\nx,1,2,3\n", "case,reader,grade\nx,a,1\nx,b,2\nx,Cy,3\n":
+        assert agreement(table, "--ignore", "cy", "--json")["readers"] == ["a", "b"]
+        with pytest.raises(ScanroomError, match='no column or reader is named "Sy"'):
+            agreement(table, "--ignore", "Sy")
 
 
 @pytest.mark.parametrize(
