@@ -1,7 +1,9 @@
 import csv
+import html
 import io
 import json
 import re
+import shlex
 import shutil
 
 import openpyxl
@@ -284,8 +286,8 @@ def test_the_simulated_study_is_marked_wherever_it_shows_and_names_no_slide(simu
 def test_the_command_repeats_the_dashboards_analysis_from_its_export(simulated, tmp_path, name):
     boss, url = simulated
     (tmp_path / name).write_bytes(boss.get(f"{url}/exports/{name}").data)
-    options = ["--consensus=consensus", "--model=model", "--seed=1", "--json"]
-    options += [f"--reference=Sim Ref{number}" for number in range(1, 5)]
+    shown = re.search(r"scanroom agreement \S+-reads.csv([^<]+)", boss.get(f"{url}/exports").text)
+    options = [*shlex.split(html.unescape(shown[1])), "--json"]
     result = CliRunner().invoke(
         command, ["agreement", str(tmp_path / name), *options], catch_exceptions=False
     )

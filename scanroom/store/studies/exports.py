@@ -1,5 +1,6 @@
 """The tables that leave Scanroom. Only the key links codes and aliases to slides and people."""
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -45,6 +46,16 @@ def reads(session: Session, study: Study) -> Export:
         *(Read.washout_days, Read.early, Read.comment),
     )
     return header, map(row, session.execute(_in_order(query, study).where(~StudySlide.practice)))
+
+
+def agreement_command(session: Session, study: Study, file: str) -> str:
+    """What repeats the study's analysis from a file of its `reads`."""
+    words = ["scanroom", "agreement", file, "--model", "model", "--seed", str(study.seed)]
+    if any(verdict.is_settled for verdict in reference.verdicts(session, study)):
+        words += ["--consensus", "consensus"]
+    for person in study.references:
+        words += ["--reference", person.code]
+    return shlex.join(words)
 
 
 def events(session: Session, study: Study) -> Export:

@@ -3,13 +3,13 @@
 import json
 from dataclasses import asdict
 
-from flask import Response, render_template, request, stream_with_context
-from werkzeug.exceptions import NotFound
+from flask import Response, abort, render_template, request
 
 from scanroom.app.access import Role, allow
 from scanroom.app.context import db
+from scanroom.app.downloads import file_download, table_download
 from scanroom.app.views.studies.common import blueprint, field, log, started_study
-from scanroom.sheets import CSV_TYPE, EXCEL_TYPE, csv_bytes, csv_lines
+from scanroom.sheets import csv_bytes
 from scanroom.store.studies import exports, report
 from scanroom.store.studies import results as found
 from scanroom.store.tables.studies import Study
@@ -32,44 +32,48 @@ def results(study_id: int) -> str:
 @blueprint.get("/<int:study_id>/exports")
 @allow(Role.COORDINATOR)
 def show_exports(study_id: int) -> str:
-    return render_template("studies/exports.html", study=started_study(study_id))
+    study = started_study(study_id)
+    command = exports.agreement_command(db.session, study, _saved_as(study, "reads.csv"))
+    return render_template("studies/exports.html", study=study, command=command)
 
 
 @blueprint.get("/<int:study_id>/exports/<name>")
 @allow(Role.COORDINATOR)
 def export(study_id: int, name: str) -> Response:
     study = started_study(study_id)
-    response = _file(study, name)
+    if name == "events.csv":
+        response = table_download(_saved_as(study, name), *exports.events(db.session, study))
+    else:
+        response = file_download(_content(study, name), _saved_as(study, name))
     log("unblind" if name == "unblinding-key.csv" else "export", study)
-    stem = f"{'simulated-' if study.simulated else ''}study-{study.id}"
-    response.headers.set("Content-Disposition", "attachment", filename=f"{stem}-{name}")
     return response
 
 
-def _file(study: Study, name: str) -> Response:
+def _saved_as(study: Study, name: str) -> str:
+    return f"{'simulated-' if study.simulated else ''}study-{study.id}-{name}"
+
+
+def _content(study: Study, name: str) -> bytes:
     session = db.session
     match name:
         case "report.pdf":
-            return Response(report.pdf(session, study), content_type="application/pdf")
+            return report.pdf(session, study)
         case "reads.xlsx":
-            return Response(report.workbook(session, study), content_type=EXCEL_TYPE)
+            return report.workbook(session, study)
         case "reads.csv":
-            return Response(csv_bytes(*exports.reads(session, study)), content_type=CSV_TYPE)
+            return csv_bytes(*exports.reads(session, study))
         case "log.csv":
-            return Response(csv_bytes(*exports.log(study)), content_type=CSV_TYPE)
+            return csv_bytes(*exports.log(study))
         case "unblinding-key.csv":
-            return Response(csv_bytes(*exports.key(session, study)), content_type=CSV_TYPE)
-        case "events.csv":
-            lines = stream_with_context(csv_lines(*exports.events(session, study)))
-            return Response(lines, content_type=CSV_TYPE)
+            return csv_bytes(*exports.key(session, study))
         case "analysis.json":
             document = {"simulated": study.simulated, **asdict(found.analysis(session, study))}
-            return Response(json.dumps(document, indent=2), mimetype="application/json")
+            return json.dumps(document, indent=2).encode()
         case "cancer.imrmc" | "gg2.imrmc":
-            text = imrmc_text(found.readings(session, study), name.split(".")[0], study.simulated)
-            return Response(text, mimetype="text/plain")
+            readings = found.readings(session, study)
+            return imrmc_text(readings, name.split(".")[0], study.simulated).encode()
         case _:
-            raise NotFound
+            return abort(404)
 
 
 @blueprint.get("/planner")
