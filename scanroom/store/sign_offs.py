@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import ColumnElement, Select, select, update
+from sqlalchemy import ColumnElement, Select, and_, select, update
 from sqlalchemy.orm import Session
 
 from scanroom.config import Specimen, State
@@ -20,6 +20,14 @@ MAX_COMMENT_LENGTH = 2000
 
 SIGNED_OFF: ColumnElement[bool] = Scan.signed_off.expression
 """A condition on Scan. A regrade does not undo a sign-off: it is a verdict on the tissue."""
+
+GRADED = and_(
+    Scan.state == State.DONE,
+    Scan.score.is_not(None),
+    Scan.archived_at.is_(None),
+    Scan.qc_verdict.is_distinct_from("rescan"),
+)
+"""Scans with a grade to work on: neither archived nor sent back to be scanned again."""
 
 
 @dataclass(frozen=True)
@@ -129,6 +137,5 @@ def history(session: Session, scan: Scan) -> Sequence[SignOff]:
 
 def awaiting(*conditions: ColumnElement[bool]) -> Select[Scan]:
     """Graded slides that nobody has signed: urgent ones, then those to review, then the oldest."""
-    graded = (Scan.state == State.DONE, Scan.score.is_not(None), Scan.archived_at.is_(None))
-    unsigned = select(Scan).where(*graded, ~SIGNED_OFF, *conditions)
+    unsigned = select(Scan).where(GRADED, ~SIGNED_OFF, *conditions)
     return unsigned.order_by(Scan.urgent.desc(), Scan.needs_review.desc(), Scan.id)

@@ -47,9 +47,14 @@ def test_accepting_a_slide_grades_its_usable_part_and_outlasts_the_regrade(
         assert (scan.qc_verdict, scan.needs_review, len(scan.results)) == ("pass", True, 2)
         assert grade["not_assessed_mm2"] == pytest.approx(grade["assessed_mm2"], rel=0.25)
         assert session.scalars(select(QcFigures.verdict)).all() == ["rescan"]
-    assert "The &lt;i&gt;left&lt;/i&gt; half will do" in client.get(f"/slides/{sent_back}").text
+    page = client.get(f"/slides/{sent_back}").text
+    assert "The &lt;i&gt;left&lt;/i&gt; half will do" in page
+    assert 'QC <span class="tag tone-ok">pass<' in page
 
-    assert "Sent back" in override(client, sent_back, "rescan", "Second thoughts", result=2).text
+    assert "a.tiff" in client.get("/sign-off").text
+    page = override(client, sent_back, "rescan", "Second thoughts", result=2).text
+    assert "Sent back" in page
+    assert "a.tiff" not in client.get("/sign-off").text
     with database.write() as session:
         scan = session.get_one(Scan, sent_back)
         assert (scan.qc_verdict, scan.ignore_qc_verdict, scan.state) == ("rescan", False, "done")

@@ -9,9 +9,10 @@ from datetime import date
 from sqlalchemy import ColumnElement, and_, delete, select
 from sqlalchemy.orm import Session
 
-from scanroom.config import Specimen, State
+from scanroom.config import Specimen
 from scanroom.errors import ScanroomError
 from scanroom.store import accounts
+from scanroom.store.sign_offs import GRADED
 from scanroom.store.studies.changes import begin, checked
 from scanroom.store.tables.accounts import Role, User
 from scanroom.store.tables.scans import Scan
@@ -67,15 +68,7 @@ def set_terms(session: Session, study: Study, terms: Terms) -> None:
 def eligible(study: Study, visible: ColumnElement[bool]) -> ColumnElement[bool]:
     """Graded slides whose file is there, and which the study does not have yet."""
     taken = select(StudySlide.id).filter_by(study_id=study.id, scan_id=Scan.id).exists()
-    return and_(
-        Scan.state == State.DONE,
-        Scan.grade_group.is_not(None),
-        Scan.path.is_not(None),
-        Scan.archived_at.is_(None),
-        NOT_REPLACED,
-        ~taken,
-        visible,
-    )
+    return and_(GRADED, Scan.path.is_not(None), NOT_REPLACED, ~taken, visible)
 
 
 def add_slides(
