@@ -145,7 +145,7 @@ def _overlapping(stack: Sequence[Region]) -> list[list[int]]:
     hole, inside = tree.query(shapely.polygons(rings[is_hole]), predicate="covers")
     enclosing = ringed[is_hole][hole]
     in_a_hole = np.isin(intricate * len(shapes) + simple, enclosing * len(shapes) + inside)
-    outlines = shapely.polygons(shapely.get_exterior_ring(shapes))
+    outlines = np.asarray(shapely.polygons(shapely.get_exterior_ring(shapes)))
     shapely.prepare(outlines)
     in_outline = shapely.relate_pattern(outlines[intricate], shapes[simple], "T********")
     return list(np.unique(owners[pairs[:, in_outline & ~in_a_hole]], axis=1).T.tolist())

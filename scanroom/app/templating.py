@@ -13,6 +13,8 @@ from scanroom.app.access import can
 from scanroom.app.context import signed_in
 from scanroom.app.scans import is_blinded
 from scanroom.config import RESEARCH_NOTICE
+from scanroom.grading.classes import SUSPICIOUS_COLOUR, TUMOUR_CLASSES
+from scanroom.study.summary import counted
 
 AREAS = (
     ("overview.index", "Overview"),
@@ -39,11 +41,15 @@ UNKNOWN = "–"
 
 def register(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(number=number, percent=percent, duration=duration, utc=utc)
+    app.jinja_env.filters.update(
+        counted=counted, number=number, percent=percent, duration=duration, utc=utc
+    )
     app.jinja_env.globals.update(
         AREAS=AREAS,
         MENU=MENU,
+        PATTERN_COLOURS={tumour.pattern: tumour.colour for tumour in TUMOUR_CLASSES},
         RESEARCH_NOTICE=RESEARCH_NOTICE,
+        SUSPICIOUS_COLOUR=SUSPICIOUS_COLOUR,
         VERSION=__version__,
         axis_ticks=axis_ticks,
         can=can,

@@ -18,8 +18,8 @@ from scanroom.store.tables.scans import Scan
 _POOL = Pool()
 
 
-def tile_source(scan: Scan, tiles_url: str) -> dict[str, Any]:
-    """What `openViewer` takes. `tiles_url` has {level}, {x} and {y} in it."""
+def tile_source(scan: Scan, page_url: str) -> dict[str, Any]:
+    """What `openViewer` takes. The tiles are served below `page_url`."""
     with opened(scan) as pyramid:
         info = pyramid.info
         return {
@@ -27,7 +27,7 @@ def tile_source(scan: Scan, tiles_url: str) -> dict[str, Any]:
             "height": info.height_px,
             "mpp": pyramid.mpp,
             "bounds": info.bounds_px,
-            "tiles": tiles_url,
+            "tiles": page_url + "/tiles/{level}/{x}/{y}",
             "overlays": [],
         }
 

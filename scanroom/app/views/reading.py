@@ -10,7 +10,6 @@ from scanroom.app.access import Role, allow
 from scanroom.app.context import audit, db, me
 from scanroom.app.inputs import json_body
 from scanroom.app.tiles import tile_response, tile_source
-from scanroom.grading.classes import SUSPICIOUS_COLOUR, TUMOUR_CLASSES
 from scanroom.store.studies import reading, schedule
 from scanroom.store.tables.scans import Scan
 from scanroom.store.tables.studies import Participant, Read
@@ -88,8 +87,6 @@ def show(token: str) -> ResponseReturnValue:
         total=reading.total(db.session, read),
         assistance=_assistance(read),
         answers=ANSWERS,
-        colours={tumour.pattern: tumour.colour for tumour in TUMOUR_CLASSES},
-        suspicious_colour=SUSPICIOUS_COLOUR,
         page={"tab": tab, "idle_s": IDLE_S, **_clock_state(read)},
     )
 
@@ -98,7 +95,7 @@ def show(token: str) -> ResponseReturnValue:
 @allow(Role.READER)
 def source(token: str) -> ResponseReturnValue:
     read = _my_read(token)
-    found = tile_source(_scan(read), url_for(".show", token=token) + "/tiles/{level}/{x}/{y}")
+    found = tile_source(_scan(read), url_for(".show", token=token))
     if assistance := _assistance(read):
         found["mpp"] = assistance["mpp"]
         found["overlays"] = [assistance["overlay"] | {"url": url_for(".overlay", token=token)}]

@@ -12,19 +12,18 @@ from scanroom.app.context import audit, db, me
 from scanroom.app.inputs import page_number
 from scanroom.app.scans import get_scan, visible
 from scanroom.errors import ScanroomError
-from scanroom.grading.rules import BENIGN, FINDINGS, GleasonScore
+from scanroom.grading.rules import FINDINGS, GleasonScore
 from scanroom.store import sign_offs
 from scanroom.store.concordance import concordance
 from scanroom.store.tables.scans import Result, Scan
 from scanroom.store.tables.sign_offs import SignOff
 from scanroom.store.worklist import NOT_REPLACED
+from scanroom.study.grades import SCORES
 
 blueprint = Blueprint("sign_offs", __name__)
 
 PAGE_ROWS = 50
 _PERCENTS = ("tumour_percent", "pattern4_percent", "pattern5_percent")
-_CANCERS = [GleasonScore(first, second) for first in (3, 4, 5) for second in (3, 4, 5)]
-_SCORES = [BENIGN, *sorted(_CANCERS, key=lambda score: (score.total, score.primary))]
 
 
 @blueprint.get("/sign-off")
@@ -89,7 +88,7 @@ def form_values(result: Result | None, history: Sequence[SignOff]) -> dict[str, 
     return {
         "start": values,
         "model": model,
-        "scores": _SCORES,
+        "scores": ("benign", *SCORES, sign_offs.UNGRADABLE),
         "findings": FINDINGS,
         "finding_states": sign_offs.FINDING_STATES,
     }

@@ -14,7 +14,6 @@ from scanroom.app.downloads import file_download, named_after
 from scanroom.app.scans import get_scan, visible
 from scanroom.app.tiles import overlays_in, tile_response, tile_source
 from scanroom.app.views.sign_offs import form_values
-from scanroom.grading.classes import SUSPICIOUS_COLOUR, TUMOUR_CLASSES
 from scanroom.store import sign_offs
 from scanroom.store.artifacts import result_folder
 from scanroom.store.ledger import ACTIVE
@@ -42,8 +41,6 @@ def show(scan_id: int) -> str:
         history=history,
         form=form_values(shown, history),
         other_scans=db.session.scalars(select(Scan).where(related, visible())).all(),
-        colours={tumour.pattern: tumour.colour for tumour in TUMOUR_CLASSES},
-        suspicious_colour=SUSPICIOUS_COLOUR,
         phase=_phase(scan),
     )
 
@@ -62,7 +59,7 @@ def status(scan_id: int) -> ResponseReturnValue:
 @allow(*STAFF)
 def source(scan_id: int) -> ResponseReturnValue:
     scan = get_scan(scan_id)
-    found = tile_source(scan, url_for(".show", scan_id=scan_id) + "/tiles/{level}/{x}/{y}")
+    found = tile_source(scan, url_for(".show", scan_id=scan_id))
     if result := _chosen_result(scan):
         # A result's overlays and boxes are in µm at the pixel size that it was made with.
         found["mpp"] = result.document["slide"]["mpp"]

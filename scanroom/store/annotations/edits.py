@@ -19,6 +19,7 @@ from sqlalchemy.orm import Session
 from scanroom.annotations import UNKNOWN, Region, from_geojson
 from scanroom.annotations.region import plain_text
 from scanroom.errors import ScanroomError
+from scanroom.store.database import batches
 from scanroom.store.tables.annotations import Layer, LayerRegion, RegionEdit, Source
 from scanroom.store.tables.base import Base, utcnow
 
@@ -131,13 +132,13 @@ def add_regions(
     if not regions:
         return []
     keys, first, now = _tokens(len(regions)), _last_number(session, layer) + 1, utcnow()
-    for start in range(0, len(regions), MAX_BATCH):
+    for batch in batches(list(enumerate(regions)), MAX_BATCH):
         rows = [
             _new_row(layer, keys[index], first + index, source)
             | {"geometry": _stored(region.geometry), "label": region.label, "name": region.name}
             | {"attributes": dict(region.attributes), "suggested": region.suggested}
             | {"version": 1, "edit_id": keys[index], "edited_at": now}
-            for index, region in enumerate(regions[start : start + MAX_BATCH], start)
+            for index, region in batch
         ]
         session.execute(insert(_REGIONS), rows)
     layer.revision += 1
@@ -154,8 +155,8 @@ def delete_regions(session: Session, layer: Layer, **matching: object) -> list[s
         Edit(id=token, key=key, base=base, action="replaced", change=deletion)
         for token, (key, base) in zip(_tokens(len(latest)), latest.items(), strict=True)
     ]
-    for start in range(0, len(edits), MAX_BATCH):
-        apply_edits(session, layer, edits[start : start + MAX_BATCH])
+    for batch in batches(edits, MAX_BATCH):
+        apply_edits(session, layer, batch)
     return list(latest)
 
 

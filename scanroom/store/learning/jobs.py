@@ -17,7 +17,7 @@ from scanroom.store.tables.scans import Scan
 KIND = "learning"
 BASIS, PREPARE, APPLY = "basis", "prepare", "apply"
 PRIORITY = -500
-"""Below any folder's, so that new slides are graded first."""
+"""Below a model's jobs, which would otherwise wait behind thousands of these."""
 MAX_SLIDES = 5000
 
 _TIME_LIMITS_S = {"dense": 4 * 3600, "vgg16": 14 * 24 * 3600}

@@ -91,12 +91,7 @@
     ((
       wrappable(slide.name),
       if core.section_of == none { str(core.number) } else [section of #core.section_of],
-      if core.score == none [not assessed] else if core.grade_group == 0 and core.suspicious [
-        suspicious
-      ] else { core.score },
-      fixed(core.length_mm, unit: " mm"),
-      fixed(core.tumour_mm, unit: " mm"),
-      percent(core.involvement_percent, digits: 0),
+      ..core-cells(core),
     ),)
   }
 }
@@ -123,13 +118,6 @@
   )
 }))
 
-#let estimate(verdict) = {
-  let given = (tumour_percent: "tumour", pattern4_percent: "pattern 4", pattern5_percent: "pattern 5")
-    .pairs()
-    .filter(((key, _)) => verdict.at(key) != none)
-    .map(((key, name)) => percent(verdict.at(key)) + " " + name)
-  if given.len() > 0 [#given.join(", "). ] else []
-}
 #if signed.len() > 0 {
   section[Sign-offs]
   listing(
@@ -139,7 +127,10 @@
     signed.map(slide => (
       wrappable(slide.name),
       [#wrappable(slide.sign_off.by), #box(when(slide.sign_off.at))],
-      estimate(slide.sign_off) + wrappable(slide.sign_off.comment),
+      {
+        if estimate(slide.sign_off) != none [#estimate(slide.sign_off). ]
+        wrappable(slide.sign_off.comment)
+      },
     )),
   )
 }

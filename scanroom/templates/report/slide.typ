@@ -80,12 +80,7 @@
 }
 
 #if sign_off != none {
-  let shares = (
-    ("tumour", "tumour_percent"), ("pattern 4", "pattern4_percent"), ("pattern 5", "pattern5_percent"),
-  ).filter(((_, key)) => sign_off.at(key, default: none) != none)
-  if shares.len() > 0 {
-    par[Pathologist's estimate: #shares.map(((name, key)) => percent(sign_off.at(key)) + " " + name).join(", ").]
-  }
+  if estimate(sign_off) != none { par[Pathologist's estimate: #estimate(sign_off).] }
   if comment != "" { par(wrappable(comment.split(regex("\s+")).join(" "))) }
 }
 
@@ -183,15 +178,7 @@
       ([Core], [Score], [Length], [Tumour], [Involved]),
       words: 2,
       columns: (auto, 1fr, 1fr, 1fr, 1fr),
-      shown.sorted(key: core => core.number).map(core => (
-        str(core.number),
-        if core.score == none [not assessed] else if core.grade_group == 0 and core.suspicious [
-          suspicious
-        ] else { core.score },
-        fixed(core.length_mm, unit: " mm"),
-        fixed(core.tumour_mm, unit: " mm"),
-        percent(core.involvement_percent, digits: 0),
-      )),
+      shown.sorted(key: core => core.number).map(core => (str(core.number), ..core-cells(core))),
     )
   }
   block(above: 0.5em, caption({

@@ -70,6 +70,25 @@
   ..rows.flatten(),
 )
 
+// A core's score, length, tumour length and involvement, for a listing.
+#let core-cells(core) = (
+  if core.score == none [not assessed] else if core.grade_group == 0 and core.suspicious [
+    suspicious
+  ] else { core.score },
+  fixed(core.length_mm, unit: " mm"),
+  fixed(core.tumour_mm, unit: " mm"),
+  percent(core.involvement_percent, digits: 0),
+)
+
+// The percentages that a pathologist gave with a sign-off, or none.
+#let estimate(verdict) = {
+  (tumour_percent: "tumour", pattern4_percent: "pattern 4", pattern5_percent: "pattern 5")
+    .pairs()
+    .filter(((key, _)) => verdict.at(key, default: none) != none)
+    .map(((key, name)) => percent(verdict.at(key)) + " " + name)
+    .join(", ")
+}
+
 // Use as `#show: report.with(title: "Case report", subject: name)`.
 #let report(title: "", subject: "", aside: none, synthetic: false, body) = {
   set document(title: title + ": " + subject)

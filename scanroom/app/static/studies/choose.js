@@ -1,3 +1,5 @@
-document.getElementById("tick-all")?.addEventListener("change", ({ target }) => {
+import { byId } from "../shell/dom.js";
+
+byId("tick-all")?.addEventListener("change", ({ target }) => {
   for (const box of target.form.querySelectorAll('[name="scan"]')) box.checked = target.checked;
 });

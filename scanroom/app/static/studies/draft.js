@@ -1,13 +1,15 @@
 // The draft page has several forms. None may lose, or start without, an unsaved protocol.
 
-const terms = document.getElementById("terms");
-const enrol = document.getElementById("enrol");
+import { byId } from "../shell/dom.js";
+
+const terms = byId("terms");
+const enrol = byId("enrol");
 const SCROLLED = `scrolled:${location.pathname}`;
 let unsaved = false;
 
 function noteUnsaved() {
   unsaved = true;
-  document.getElementById("unsaved").hidden = false;
+  byId("unsaved").hidden = false;
   document.querySelector("#start button").disabled = true;
 }
 

@@ -1,11 +1,12 @@
 // The reading page: one slide, its clock, and an answer from the keyboard.
 
+import { byId } from "../shell/dom.js";
 import { isTyping, tell } from "../shell/http.js";
 import { ScreenClock, Stopwatch } from "./clocks.js";
 import { Events } from "./events.js";
 
-const frame = document.getElementById("read");
-const form = document.getElementById("answer");
+const frame = byId("read");
+const form = byId("answer");
 const page = JSON.parse(frame.dataset.page);
 const atMicroscope = "running" in page;
 const choices = [...form.elements.answer];
@@ -31,7 +32,7 @@ function choose(answer) {
     choice.labels[0].classList.toggle("candidate", Boolean(primary) && choice.value[0] === primary);
   }
   const waiting = primary ? `${primary}+ …` : "Choose a grade";
-  document.getElementById("save").textContent = answer ? `Save ${answer}` : waiting;
+  byId("save").textContent = answer ? `Save ${answer}` : waiting;
 }
 
 function typePattern(pattern) {

@@ -1,5 +1,7 @@
 // One image at a time over the slide, with its legend.
 
+import { element } from "../shell/dom.js";
+
 const FADES_BELOW_UM_PER_PX = 3;
 const FAINTEST = 0.4;
 
@@ -81,8 +83,7 @@ export class Overlays {
 }
 
 export function legendEntry({ label, colour }) {
-  const [entry, swatch] = ["li", "i"].map((tag) => document.createElement(tag));
+  const swatch = element("i");
   swatch.style.backgroundColor = colour;
-  entry.append(swatch, label);
-  return entry;
+  return element("li", {}, swatch, label);
 }

@@ -1,6 +1,8 @@
 // Ticking slides in the worklist, and the bar of actions that goes with them.
 
-const bar = document.getElementById("bulk");
+import { byId } from "../shell/dom.js";
+
+const bar = byId("bulk");
 const ticks = () => [...document.querySelectorAll('input[name="id"][form="bulk"]')];
 let lastTicked = null;
 
@@ -9,15 +11,15 @@ function showSelection() {
   const count = boxes.filter((box) => box.checked).length;
   const { total = 0, totalWords } = document.querySelector("[data-total]")?.dataset ?? {};
   const wholePage = count > 0 && count === boxes.length;
-  const all = document.getElementById("tick-all");
+  const all = byId("tick-all");
   if (all) Object.assign(all, { checked: wholePage, indeterminate: count > 0 && !wholePage });
 
-  const every = document.getElementById("every");
+  const every = byId("every");
   every.hidden = !wholePage || Number(total) <= count;
   every.querySelector("span").textContent = `All that match (${totalWords})`;
   if (every.hidden) bar.elements.every.checked = false;
   const chosen = bar.elements.every.checked ? totalWords : count;
-  document.getElementById("chosen").textContent = `${chosen} selected`;
+  byId("chosen").textContent = `${chosen} selected`;
   bar.hidden = count === 0;
 }
 

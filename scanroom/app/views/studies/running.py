@@ -125,7 +125,7 @@ def adjudication(study_id: int, slide_id: int) -> str:
 @allow(Role.COORDINATOR)
 def adjudication_source(study_id: int, slide_id: int) -> ResponseReturnValue:
     scan = get_scan(_verdict(started_study(study_id), slide_id).slide.scan_id or abort(404))
-    return tile_source(scan, url_for("slide.show", scan_id=scan.id) + "/tiles/{level}/{x}/{y}")
+    return tile_source(scan, url_for("slide.show", scan_id=scan.id))
 
 
 @blueprint.post("/<int:study_id>/reference/<int:slide_id>")
