@@ -16,8 +16,6 @@ from scanroom.store.tables.scans import Scan
 
 KIND = "learning"
 BASIS, PREPARE, APPLY = "basis", "prepare", "apply"
-PRIORITY = -500
-"""Below a model's jobs, which would otherwise wait behind thousands of these."""
 MAX_SLIDES = 5000
 
 _TIME_LIMITS_S = {"dense": 4 * 3600, "vgg16": 14 * 24 * 3600}
@@ -33,9 +31,7 @@ def submit(
 ) -> Job:
     """`row_id` is that of the data set, slide or measurement that the stage is for."""
     params = {"id": row_id, "time_limit_s": _TIME_LIMITS_S[data_set.recipe["network"]]}
-    return ledger.submit(
-        session, KIND, [(stage, "cpu")], params | more, scan=scan, priority=PRIORITY
-    )
+    return ledger.submit(session, KIND, [(stage, "cpu")], params | more, scan=scan)
 
 
 def folder_of(settings: Settings, job: Job | None) -> Path:
