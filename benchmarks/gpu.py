@@ -33,7 +33,7 @@ def measure(path, folder):
     runners = {"int8, 2 cores": ("cpu", 2), f"int8, {usable_cores()} cores": ("cpu",)}
     baseline_s = None
     for name, choice in (runners | {"Keras, GPU": ("gpu",)}).items():
-        first_s, warm_s = (seconds(partial(grade, *choice), repeats) for repeats in (1, 3))
+        first_s, warm_s = (seconds(partial(grade, *choice), repeats) for repeats in (1, 2))
         baseline_s = baseline_s or warm_s
         figures = {
             "first_s": round(first_s, 2),

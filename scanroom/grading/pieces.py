@@ -63,7 +63,8 @@ def _piece(contour: NDArray[np.int32]) -> Piece:
     middle = (_middle(inside) + corner + 0.5) * _UM_PER_PX
     # A contour runs through the centres of the outermost pixels.
     border = shapely.LinearRing((contour + 0.5) * _UM_PER_PX).simplify(_UM_PER_PX / 2)
-    outline = shapely.Polygon(border.buffer(_UM_PER_PX / 2, quad_segs=1).exterior)
+    widened = border.buffer(_UM_PER_PX / 2, quad_segs=1)
+    outline = shapely.Polygon(shapely.get_exterior_ring(widened))
 
     reach = outline.length
     before = middle[0] + reach * unit(middle[0] - middle[1])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from scanroom.config import MPP_RANGE
+from scanroom.config import require_pixel_size
 from scanroom.errors import ScanroomError
 from scanroom.grading.migration import Pixels
 from scanroom.sheets import Row, fold, read_sheet
@@ -101,10 +101,10 @@ def file_of(row: Row, column: str, folder: Path) -> Path:
 
 def mpp_of(row: Row, default: float | None) -> float | None:
     mpp = row.decimal("mpp")
-    mpp = default if mpp is None else mpp
-    if mpp is not None and not MPP_RANGE[0] <= mpp <= MPP_RANGE[1]:
-        raise row.fault(f"{mpp:g} is not a pixel size. Give it in µm, as 0.5.", "mpp")
-    return mpp
+    try:
+        return require_pixel_size(default if mpp is None else mpp)
+    except ScanroomError as error:
+        raise row.fault(str(error), "mpp") from None
 
 
 def origin_of(row: Row, default_slide: str = "") -> Origin:

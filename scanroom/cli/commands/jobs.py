@@ -166,10 +166,10 @@ def _status_row(slide: "Status") -> list[object]:
         score = f"{score if grade['grade_group'] else 'no tumour found'}, needs review"
     reason = (slide.reason or "").removeprefix(f"{slide.name}: ")
     notes = [
-        result and result["slide"].get("synthetic") and "Synthetic.",
+        "Synthetic." if result and result["slide"].get("synthetic") else "",
         reason[:1].upper() + reason[1:],
         *doubts,
-        slide.also_named and f"Also in {', '.join(slide.also_named)}.",
+        f"Also in {', '.join(slide.also_named)}." if slide.also_named else "",
     ]
     state = f"{slide.state} ({slide.stage})" if slide.stage else slide.state
     return [slide.id, slide.name, state, score, " ".join(filter(None, notes))]
