@@ -6,7 +6,7 @@ import platform
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,8 @@ Network = Callable[[NDArray[np.uint8] | Floats], list[Floats]]
 """A batch of images in; the logits out, followed by the features if the graph has them."""
 
 MAX_BLOCKS_IN_FLIGHT = 4
+NARROW_WEIGHTS = "narrow_weights"
+"""In a graph's metadata: no int8 weight exceeds 64, so two products always fit in 16 bits."""
 
 
 @dataclass(frozen=True)
@@ -116,10 +118,13 @@ def onnx_network(path: Path, threads: int = 1) -> Network:
     options.enable_mem_pattern = False  # Planned per input shape, and every block has its own.
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    if _int8_sums_may_saturate():
-        options.add_session_config_entry("session.x64quantprecision", "1")
+    start = partial(onnxruntime.InferenceSession, path, options, ["CPUExecutionProvider"])
     try:
-        session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        session = start()
+        narrow = NARROW_WEIGHTS in session.get_modelmeta().custom_metadata_map
+        if _int8_sums_may_saturate() and not narrow:
+            options.add_session_config_entry("session.x64quantprecision", "1")
+            session = start()
     except Exception as error:  # ONNX Runtime's errors share no base class.
         raise _unloadable(path, error) from None
     image = session.get_inputs()[0].name
@@ -129,7 +134,7 @@ def onnx_network(path: Path, threads: int = 1) -> Network:
 
 
 def _int8_sums_may_saturate() -> bool:
-    """They do on x86 without VNNI. The cure is nearly three times slower, so others are spared."""
+    """They do on x86 without VNNI. The kernels that cannot are slower, so others are spared."""
     if platform.machine().lower() not in ("x86_64", "amd64"):
         return False
     processor = Path("/proc/cpuinfo")

@@ -18,6 +18,7 @@ import onnxruntime
 from scanroom.errors import ScanroomError
 from scanroom.grading.migration import Floats, Pixels
 from scanroom.grading.onnx_graph import OnnxGraph
+from scanroom.grading.runners import NARROW_WEIGHTS
 from scanroom.training.fold import fold_first_convolution
 from scanroom.training.trim import trim_context
 
@@ -26,6 +27,9 @@ Ranges = Mapping[str, tuple[float, float]]
 
 PERCENTILE = 99.999
 """Rarer activations are clipped, or one outlier would coarsen the steps for all the rest."""
+
+MAX_WEIGHT = 64
+"""Half of int8's range. With more, the fast kernels of x86 without VNNI can saturate."""
 
 _OUTPUTS = ("logits", "features")
 
@@ -166,7 +170,7 @@ class _Graph(OnnxGraph):
             return self.add("Conv", source, kernel, bias, **window)
         # A dead channel's steps are kept large enough for its bias to fit 32 bits.
         least = np.abs(bias) / (self._scales[source] * 2**24) + 1e-12
-        steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / 127, least).astype(np.float32)
+        steps = np.maximum(np.abs(kernel).max(axis=(1, 2, 3)) / MAX_WEIGHT, least).astype("f4")
         operands = []
         for values, scale, dtype in (
             (kernel, steps, np.int8),
@@ -227,5 +231,7 @@ def export_int8(network: Any, images: Iterable[Pixels], path: Path) -> int:
     cell = graph.outputs[0].step_px
     reach = max(max(each.reach_px[0], each.reach_px[1] - cell + 1) for each in graph.outputs)
     margin = -(-reach // cell)
-    onnx.save(trim_context(fold_first_convolution(graph.model(_OUTPUTS)), margin), path)
+    model = trim_context(fold_first_convolution(graph.model(_OUTPUTS)), margin)
+    onnx.helper.set_model_props(model, {NARROW_WEIGHTS: "true"})
+    onnx.save(model, path)
     return cell * margin

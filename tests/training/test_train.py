@@ -11,7 +11,7 @@ from scanroom.cli.commands import training as commands
 from scanroom.cli.main import app
 from scanroom.errors import ScanroomError
 from scanroom.grading.bundle import load_bundle
-from scanroom.grading.runners import keras_network, load_model, onnx_network
+from scanroom.grading.runners import NARROW_WEIGHTS, keras_network, load_model, onnx_network
 from scanroom.training import train as training
 from scanroom.training.evaluate import evaluate
 from scanroom.training.layouts import read_dataset
@@ -20,6 +20,7 @@ from scanroom.training.train import train
 from tests.fixtures.training import painted, write_patch_table, write_tiff
 
 keras = pytest.importorskip("keras")
+onnx = pytest.importorskip("onnx")
 
 from scanroom.training import fit, networks  # noqa: E402
 from scanroom.training.export import export_int8  # noqa: E402
@@ -130,6 +131,15 @@ def test_compare_trains_what_is_missing_and_lists_every_model(
     rows = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
     assert [(row["um_per_px"], row["steps"]) for row in rows] == [(1.4, 60), (2.8, 1)]
     assert rows[0]["validation"]["qwk"] == 1
+
+
+def test_no_two_products_of_a_graph_marked_narrow_overflow_16_bits(trained):
+    for bundle in (load_bundle(trained[0]), load_bundle(None)):
+        model = onnx.load(bundle.onnx)
+        assert NARROW_WEIGHTS in [each.key for each in model.metadata_props]
+        tensors = map(onnx.numpy_helper.to_array, model.graph.initializer)
+        largest = max(np.abs(each.astype(int)).max() for each in tensors if each.dtype == np.int8)
+        assert 2**14 < 2 * 255 * largest < 2**15
 
 
 @pytest.mark.parametrize(
