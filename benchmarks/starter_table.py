@@ -20,7 +20,8 @@ import tifffile
 
 from scanroom.sheets import csv_bytes
 from scanroom.training.labels import BENIGN, label_name
-from scanroom.training.patches import PatchFile, read_patch_table
+from scanroom.training.layouts import read_dataset
+from scanroom.training.patches import PatchFile
 from scanroom.training.recipe import Part
 from scanroom.training.split import split_patches
 
@@ -137,7 +138,7 @@ def main() -> None:
     arguments = parser.parse_args()
     out = arguments.out.resolve()
     out.mkdir(parents=True, exist_ok=True)
-    files = read_patch_table(DATA / "patches" / "patches.csv")
+    files = read_dataset(DATA / "patches" / "patches.csv").patches
     panda = [file for file in files if file.patch.origin.site not in OTHER_SITES]
     others = [public_line(f, Part.TRAIN) for f in files if f.patch.origin.site in OTHER_SITES]
     others += [*radboud_stroma(out), *breast_fields(out)]

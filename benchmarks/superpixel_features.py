@@ -32,9 +32,9 @@ from scanroom.learning import vgg16
 from scanroom.learning.basis import Basis
 from scanroom.learning.classifier import train
 from scanroom.learning.prepare import prepare
-from scanroom.learning.validation import auc
 from scanroom.qc import assess
 from scanroom.slides import open_slide
+from scanroom.study.roc import auc
 
 POINTS = {"train": 40, "test": 160}
 """In each field."""
@@ -111,7 +111,7 @@ def _aucs(points):
     def from_labels(count, seed):
         some = np.random.default_rng(seed).choice(len(truth), count, replace=False)
         classifier = train(features[some, None], truth[some].astype(int), 2, seed)
-        return auc(classifier.probabilities(test_features)[1], test_truth)
+        return auc(test_truth, classifier.probabilities(test_features)[1])
 
     means = {
         name: round(float(np.mean([from_labels(count, seed) for seed in range(SEEDS)])), 4)

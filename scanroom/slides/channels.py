@@ -33,7 +33,7 @@ def colour_rendering(
     dtype: np.dtype[np.generic], sample: Callable[[], Pixels], has_alpha: bool = False
 ) -> Rendering:
     """For red, green and blue. A fourth sample that is not alpha would hide tissue if taken so."""
-    gain = 1.0 if dtype == np.uint8 else 255 / _ceiling(sample()[..., :3])
+    gain = 1.0 if dtype == np.uint8 else 255 / full_scale(sample()[..., :3])
 
     def to_rgb(samples: Pixels) -> Pixels:
         if samples.dtype != np.uint8:
@@ -45,7 +45,7 @@ def colour_rendering(
 
 def channel_rendering(names: Sequence[str], sample: Pixels) -> Rendering:
     """For grey channels in the order of `shown_channels`, given some of their pixels."""
-    ceiling, count = _ceiling(sample), sample.shape[2]
+    ceiling, count = full_scale(sample), sample.shape[2]
     named_stain = any(_NUCLEAR.search(name) for name in names)
     if count in (1, 3) and not named_stain and np.median(sample) > 0.35 * ceiling:
         plain = colour_rendering(sample.dtype, lambda: sample).to_rgb
@@ -64,7 +64,7 @@ def channel_rendering(names: Sequence[str], sample: Pixels) -> Rendering:
     return Rendering(to_rgb, fluorescence=True)
 
 
-def _ceiling(sample: Pixels) -> float:
+def full_scale(sample: Pixels) -> float:
     """The value of a full sensor. Cameras of 10, 12 and 14 bits store theirs in 16."""
     top = float(np.nan_to_num(sample, posinf=0).max())
     if sample.dtype.kind in "fb" and top <= 1:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from scanroom.slides.channels import full_scale
 from scanroom.slides.colour import flatten
 from scanroom.slides.info import Pixels
 from scanroom.slides.source import Level, Metadata, Source, not_a_slide, refuse_oversize_piece
@@ -74,9 +75,7 @@ def _decode(path: Path) -> Pixels:
     if image is None:
         raise not_a_slide(path.name, "the image is damaged")
     if image.dtype == np.uint16:
-        image = cv2.convertScaleAbs(
-            image, alpha=255 / (2 ** max(8, int(image.max()).bit_length()) - 1)
-        )
+        image = cv2.convertScaleAbs(image, alpha=255 / full_scale(image.max(keepdims=True)))
     if image.ndim == 2:
         return cv2.cvtColor(image, cv2.COLOR_GRAY2RGB)
     if image.shape[2] == 3:

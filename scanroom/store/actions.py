@@ -3,18 +3,15 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from scanroom.config import State, require_pixel_size
 from scanroom.config.names import printable
-from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
-from scanroom.store import artifacts, ledger
+from scanroom.store import ledger
 from scanroom.store.database import locked
 from scanroom.store.intake import path_key
-from scanroom.store.tables.base import utcnow
-from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import File, Scan
 
 
@@ -76,22 +73,6 @@ def set_pixel_size(session: Session, scan: Scan, mpp: float) -> None:
     _lock_idle(session, scan)
     scan.mpp = mpp
     ledger.resubmit_slide(session, scan)
-
-
-def erase(session: Session, settings: Settings, scan: Scan) -> None:
-    """Remove a scan's results, artifacts and names for good. The scanner's file is left alone."""
-    locked(session, Scan, scan.id)
-    for job_id in session.scalars(select(Job.id).filter_by(scan_id=scan.id)).all():
-        artifacts.remove_job(settings, job_id)
-    scan.results.clear()
-    session.flush()
-    session.execute(delete(Job).filter_by(scan_id=scan.id))
-    session.execute(update(File).filter_by(scan_id=scan.id).values(path=None))
-    scan.name, scan.state, scan.reason = f"Erased slide {scan.id}", State.DONE, "Erased on request."
-    scan.path = scan.case_name = scan.block = scan.stage = None
-    scan.score = scan.grade_group = scan.tumour_percent = scan.qc_verdict = None
-    scan.needs_review = scan.signed_off = scan.urgent = False
-    scan.erased_at = scan.archived_at = utcnow()
 
 
 def _lock_idle(session: Session, scan: Scan) -> None:

@@ -2,14 +2,16 @@
 
 from contextlib import suppress
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import ColumnElement, delete, func, select, update
 from sqlalchemy.orm import Session
 
+from scanroom.config import State
 from scanroom.config.names import printable
 from scanroom.config.settings import Settings
-from scanroom.store import actions, audit, manifest, studies
+from scanroom.store import artifacts, audit, manifest, studies
 from scanroom.store.database import locked
-from scanroom.store.tables.base import Base
+from scanroom.store.tables.base import Base, utcnow
+from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import File, Scan
 
 
@@ -23,7 +25,7 @@ def erase(session: Session, settings: Settings, scan: Scan) -> None:
     for name in {scan.name, *(printable(f.path.name) for f in files if f.path)}:
         manifest.forget(session, name)
     audit.forget_details(session, scan.id)
-    actions.erase(session, settings, scan)
+    _leave_tombstone(session, settings, scan)
     # The scan's row stays as a tombstone, so nothing cascades by itself. Going by the keys covers
     # tables that are added later. `files` holds the hashes that keep the file from coming back.
     for table in reversed(Base.metadata.sorted_tables):
@@ -38,6 +40,21 @@ def erase(session: Session, settings: Settings, scan: Scan) -> None:
         if path.parent != settings.uploads:
             with suppress(OSError):
                 path.parent.rmdir()
+
+
+def _leave_tombstone(session: Session, settings: Settings, scan: Scan) -> None:
+    """Remove a scan's results, artifacts and names, and keep only its row."""
+    for job_id in session.scalars(select(Job.id).filter_by(scan_id=scan.id)).all():
+        artifacts.remove_job(settings, job_id)
+    scan.results.clear()
+    session.flush()
+    session.execute(delete(Job).filter_by(scan_id=scan.id))
+    session.execute(update(File).filter_by(scan_id=scan.id).values(path=None))
+    scan.name, scan.state, scan.reason = f"Erased slide {scan.id}", State.DONE, "Erased on request."
+    scan.path = scan.case_name = scan.block = scan.stage = None
+    scan.score = scan.grade_group = scan.tumour_percent = scan.qc_verdict = None
+    scan.needs_review = scan.signed_off = scan.urgent = False
+    scan.erased_at = scan.archived_at = utcnow()
 
 
 def namesakes(session: Session, scan: Scan, visible: ColumnElement[bool]) -> int:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from scanroom.grading.classes import TUMOUR_CLASSES, TissueClass
 from scanroom.study.kappa import kappa_of_counts
+from scanroom.study.roc import auc, roc
 from scanroom.training.labels import BENIGN, LABELS, TUMOUR, Label
 from scanroom.training.patches import Origin
 
@@ -42,18 +43,6 @@ def _amount(weights: Numbers) -> float:
     """A whole number of patches or annotations, or an area in mm²."""
     total = round(float(weights.sum()), 3)
     return int(total) if total.is_integer() else total
-
-
-def roc(positive: NDArray[np.bool_], scores: Numbers, weights: Numbers) -> tuple[Numbers, Numbers]:
-    """The weight of negatives, and of positives, at or above each score from the highest down."""
-    rank = np.unique(-scores, return_inverse=True)[1] + 1
-    false, true = (np.bincount(rank, weights * side, 1).cumsum() for side in (~positive, positive))
-    return false, true
-
-
-def auc(positive: NDArray[np.bool_], scores: Numbers, weights: Numbers) -> float | None:
-    false, true = roc(positive, scores, weights)
-    return ratio(float(np.trapezoid(true, false)), false[-1] * true[-1])
 
 
 def reliability(

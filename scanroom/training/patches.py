@@ -10,7 +10,7 @@ from PIL import Image
 from scanroom.config import require_pixel_size
 from scanroom.errors import ScanroomError
 from scanroom.grading.migration import Pixels
-from scanroom.sheets import Row, fold, read_sheet
+from scanroom.sheets import Row, fold
 from scanroom.training.labels import Label, parse_label
 from scanroom.training.recipe import Part
 
@@ -84,12 +84,6 @@ class PatchFile:
 
 def read_images(files: Iterable[PatchFile]) -> Iterator[PatchImage]:
     return (file.read() for file in files)
-
-
-def read_patch_table(table: Path, mpp: float | None = None) -> list[PatchFile]:
-    """`mpp` serves the rows that give none."""
-    sheet = read_sheet(table, COLUMNS, required=["path", "label"])
-    return [patch_file(row, table.parent, mpp) for row in sheet.rows]
 
 
 def file_of(row: Row, column: str, folder: Path) -> Path:

@@ -4,7 +4,7 @@ import pytest
 from sqlalchemy import func, select
 
 from scanroom.slides.synthetic import draw_slide, write_pyramid
-from scanroom.store import actions
+from scanroom.store.erasure import erase
 from scanroom.store.tables.qc import QcFigures, QcOverride
 from scanroom.store.tables.scans import Scan
 from tests.fixtures.store import run_jobs
@@ -58,7 +58,7 @@ def test_accepting_a_slide_grades_its_usable_part_and_outlasts_the_regrade(
     with database.write() as session:
         scan = session.get_one(Scan, sent_back)
         assert (scan.qc_verdict, scan.ignore_qc_verdict, scan.state) == ("rescan", False, "done")
-        actions.erase(session, settings, scan)
+        erase(session, settings, scan)
     with database.read() as session:
         for table in (QcOverride, QcFigures):
             assert session.scalar(select(func.count()).select_from(table)) == 0

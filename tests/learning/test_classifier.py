@@ -10,7 +10,8 @@ from scanroom.learning.classes import checked_classes
 from scanroom.learning.classifier import train
 from scanroom.learning.selection import next_questions
 from scanroom.learning.survey import Candidates
-from scanroom.learning.validation import auc, score
+from scanroom.learning.validation import score
+from scanroom.study.roc import auc
 
 
 def clusters(labels, seed=0, spread=4):
@@ -67,7 +68,7 @@ def test_questions_end_when_everything_has_been_asked():
 @given(st.lists(st.tuples(st.integers(0, 5), st.booleans()), max_size=40))
 def test_auc_is_scikit_learns_even_with_ties(pairs):
     values, positive = map(np.array, zip(*pairs, (2, True), (3, False), strict=True))
-    assert auc(values, positive) == pytest.approx(roc_auc_score(positive, values))
+    assert auc(positive, values) == pytest.approx(roc_auc_score(positive, values))
 
 
 def test_one_class_alone_has_an_accuracy_but_no_auc():

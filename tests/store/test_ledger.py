@@ -7,6 +7,7 @@ from scanroom.config import State
 from scanroom.errors import ScanroomError
 from scanroom.store import actions, ledger
 from scanroom.store.artifacts import Output
+from scanroom.store.erasure import erase
 from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import Result, Scan
 
@@ -168,7 +169,7 @@ def test_erasing_during_a_stage_leaves_no_result_and_no_name(session, settings, 
     finish(session, scan)
     actions.regrade(session, scan)
     running = claim(session, scan)
-    actions.erase(session, settings, scan)
+    erase(session, settings, scan)
     assert ledger.commit(session, running, OUTPUT) is None
     assert session.scalar(select(func.count(Result.id))) == 0
     assert "a.svs" not in scan.name + scan.search_text

@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from scanroom.grading.classes import TissueClass
+from scanroom.study.roc import auc
 from scanroom.training.labels import LABELS
-from scanroom.training.metrics import Call, auc, summarise
+from scanroom.training.metrics import Call, summarise
 from scanroom.training.patches import Origin
 
 GRADE = {"stroma": 0, "normal": 0, "benign": 0, "G3": 1, "G4": 2, "G5": 3}

@@ -9,6 +9,7 @@ from scanroom.config.settings import Folder, Settings
 from scanroom.errors import Outage
 from scanroom.slides.synthetic import write_slide
 from scanroom.store import actions, ledger
+from scanroom.store.erasure import erase
 from scanroom.store.status import statuses
 from scanroom.store.tables.jobs import Job
 from scanroom.store.tables.scans import Scan
@@ -285,7 +286,7 @@ def test_an_erased_slide_is_not_taken_in_again(room, settings, slides):
     (room.inbox / "a.tiff").write_bytes(slides[0])
     room.wait()
     with room.database.write() as session:
-        actions.erase(session, settings, session.get(Scan, 1))
+        erase(session, settings, session.get(Scan, 1))
     (room.inbox / "copy.tiff").write_bytes(slides[0])
     room.restart()
     assert room.wait() == []

@@ -1,52 +1,20 @@
-"""`scanroom train`, `evaluate` and `compare`."""
+"""`scanroom train` and `compare`."""
 
 import sys
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
-from scanroom.cli.common import (
-    DataOption,
-    JsonOption,
-    open_store,
-    print_json,
-    print_table,
-    progress_bar,
-)
-from scanroom.cli.model_choice import ModelOption, model_folder
-from scanroom.config import MPP_RANGE, Specimen
-from scanroom.config.names import printable
-from scanroom.errors import ScanroomError
+from scanroom.cli.common import DataOption, JsonOption, print_json, print_table, progress_bar
+from scanroom.cli.data_choice import Layers, Mpp, Sources, chosen_dataset, known_sites
+from scanroom.cli.model_choice import model_folder
+from scanroom.config import Specimen
 from scanroom.training.recipe import SCALES_UM_PER_PX, Architecture, Part, Recipe, fine_tuning
-
-if TYPE_CHECKING:
-    from scanroom.training.dataset import Dataset
 
 app = typer.Typer()
 
-Sources = Annotated[
-    list[Path] | None,
-    typer.Argument(
-        metavar="TABLE...",
-        help="Tables of patches or slides, or folders of PANDA, SICAPv2 or AGGC22.",
-    ),
-]
-Layers = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--layer",
-        metavar="USER",
-        help="Use this person's annotations in the dashboard, or `consensus`. "
-        "Repeat it for the regions that several agree on.",
-    ),
-]
-Mpp = Annotated[
-    float | None,
-    typer.Option(min=MPP_RANGE[0], max=MPP_RANGE[1], help="Pixel size in µm, where none is given."),
-]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="Repeat the command to resume into it.")]
 Steps = Annotated[
     int | None, typer.Option(min=1, show_default=f"{Recipe.steps}; fewer with --base")
@@ -93,8 +61,8 @@ def train(
     from scanroom.training import card
     from scanroom.training.train import train as train_model
 
-    dataset = _dataset(sources, layer, mpp, data, suggested=True)
-    dataset = dataset.only(without=_known(without_site, dataset), specimen=specimen)
+    dataset = chosen_dataset(sources, layer, mpp, data, suggested=True)
+    dataset = dataset.only(without=known_sites(without_site, dataset), specimen=specimen)
     recipe = Recipe(architecture=architecture, um_per_px=scale)
     if base:
         recipe = fine_tuning(model_folder(base, data, specimen or Specimen.BIOPSY) or STARTER)
@@ -130,51 +98,6 @@ def train(
 
 
 @app.command(rich_help_panel="Models")
-def evaluate(
-    sources: Sources = None,
-    model: ModelOption = None,
-    layer: Layers = None,
-    site: Annotated[list[str] | None, typer.Option(help="Only these sites.")] = None,
-    split: Annotated[
-        Part | None, typer.Option(case_sensitive=False, help="Only rows with this `split`.")
-    ] = None,
-    specimen: Annotated[
-        Specimen | None, typer.Option(case_sensitive=False, help="Only this kind of slide.")
-    ] = None,
-    plots: Annotated[Path | None, typer.Option(metavar="DIR", help="Write plots here.")] = None,
-    device: Annotated[str, typer.Option(help="auto, cpu or gpu.")] = "auto",
-    mpp: Mpp = None,
-    data: DataOption = None,
-    as_json: JsonOption = False,
-) -> None:
-    """Measure a model on labelled patches, annotations or slide scores."""
-    from scanroom.grading.runners import load_model
-    from scanroom.training.evaluate import evaluate as evaluate_model
-    from scanroom.training.plots import check_can_plot, write_plots
-
-    if plots:
-        check_can_plot()
-    # A model must not be scored against its own suggestions.
-    dataset = _dataset(sources, layer, mpp, data, suggested=False)
-    dataset = dataset.only(split, _known(site, dataset), specimen=specimen)
-    loaded = load_model(model_folder(model, data, specimen or Specimen.BIOPSY), device)
-    with progress_bar("Evaluating") as progress:
-        result = evaluate_model(dataset, loaded, progress)
-    levels = {result["level"]: result, **result["other_levels"]}
-    if plots:
-        write_plots(levels, loaded.spec.name, plots)
-    if as_json:
-        print_json(result)
-        return
-    for level, summary in levels.items():
-        unit = " (counts are mm²)" if level == "area" else ""
-        print(f"\n{loaded.spec.name} on {level}{unit}, with 95% intervals")
-        _print_level(summary)
-    for each in result["not_graded"]:
-        print(f"Not graded, and not counted: {each['slide']}. {each['reason']}")
-
-
-@app.command(rich_help_panel="Models")
 def compare(
     out: Out,
     sources: Sources = None,
@@ -197,7 +120,7 @@ def compare(
     from scanroom.training import card
     from scanroom.training.compare import compare as compare_models
 
-    dataset = _dataset(sources, layer, mpp, data, suggested=True)
+    dataset = chosen_dataset(sources, layer, mpp, data, suggested=True)
     recipe = Recipe(steps=steps, pretrained=pretrained, seed=seed)
     choices = architecture or list(Architecture), scale or SCALES_UM_PER_PX
     with progress_bar("Comparing") as progress:
@@ -205,68 +128,14 @@ def compare(
     if as_json:
         print_json(rows)
         return
+    keys = "architecture", "um_per_px", "steps", "size_mb", "seconds_per_mm2"
     titles = [card.TITLES[key] for key in card.HEADLINE]
     print_table(
         ["Architecture", "µm/px", "Steps", "MB", "s/mm²", *titles],
         [
-            [
-                row[key]
-                for key in ("architecture", "um_per_px", "steps", "size_mb", "seconds_per_mm2")
-            ]
+            [row[key] for key in keys]
             + [row["validation"] and card.figure(row["validation"], key) for key in card.HEADLINE]
             for row in rows
         ],
     )
     print(f"Figures are on validation patches. The models are in {out}.")
-
-
-def _dataset(
-    sources: Sequence[Path] | None,
-    layers: Sequence[str] | None,
-    mpp: float | None,
-    data: Path | None,
-    *,
-    suggested: bool,
-) -> "Dataset":
-    from scanroom.training.dataset import Dataset
-    from scanroom.training.layouts import read_dataset
-
-    if not (sources or layers):
-        raise ScanroomError("No data. Give a table, a data set's folder, or --layer USER.")
-    dataset = sum((read_dataset(source, mpp) for source in sources or ()), Dataset())
-    if layers:
-        from scanroom.store.annotations import annotated_slides
-
-        with open_store(data)[1].read() as session:
-            slides = annotated_slides(
-                session,
-                layers,
-                suggested=suggested,
-                leave_out=lambda scan, why: print(
-                    f"scanroom: {printable(scan.name)} is left out, as {why}.", file=sys.stderr
-                ),
-            )
-            dataset += Dataset.of_annotated(slides)
-    return dataset
-
-
-def _known(sites: Sequence[str] | None, dataset: "Dataset") -> Sequence[str]:
-    """A mistyped site would otherwise stay in training, and then be reported as unseen."""
-    for site in sites or ():
-        if site.casefold() not in dataset.sites:
-            known = ", ".join(sorted(dataset.sites - {""})) or "none; add a column site"
-            raise ScanroomError(f'No site is called "{site}". The data has: {known}.')
-    return sites or ()
-
-
-def _print_level(summary: dict[str, Any]) -> None:
-    from scanroom.training import card
-
-    for table in card.tables(summary):
-        print()
-        print_table(*table)
-    slides = summary.get("by_slide", {})
-    for kind in ("benign", "cancer"):
-        if slides.get(kind):
-            called = slides[f"{kind}_called_cancer"]
-            print(f"{called} of {slides[kind]} {kind} slides have a confident tumour patch.")
