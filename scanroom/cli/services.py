@@ -28,7 +28,7 @@ def run_roles(
     """Run the chosen roles until Ctrl-C or SIGTERM."""
     start_logging("supervisor")
     crew_name = crew.new_crew()
-    environment = {**settings.environment(), crew.CREW_VARIABLE: crew_name}
+    environment = _without_celery(settings.environment()) | {crew.CREW_VARIABLE: crew_name}
     posts = crew.plan_posts(settings, queues) if queues else []
     roles = {"web": web, "watcher": watch, "dispatcher": bool(posts)}
     children = [Child(role, role, environment, settings.lease_s) for role in roles if roles[role]]
@@ -52,6 +52,11 @@ def run_roles(
             crew.dismiss(session, crew_name)
     if not stopped_cleanly:
         raise SystemExit(1)  # The child has said why.
+
+
+def _without_celery(environment: dict[str, str]) -> dict[str, str]:
+    """Celery puts its variables before an app's settings, and these are another program's."""
+    return {name: text for name, text in environment.items() if not name.startswith("CELERY_")}
 
 
 def _open_when_up(settings: Settings) -> Database:

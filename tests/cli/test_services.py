@@ -63,6 +63,13 @@ def test_a_clean_stop_hands_the_running_job_back_and_leaves_no_process(tmp_path)
         assert stop_cleanly(instance, signal.SIGINT) == [("queued", 0)]
 
 
+def test_another_programs_celery_variables_are_ignored(tmp_path, monkeypatch):
+    monkeypatch.setenv("CELERY_RESULT_BACKEND", "django-db")
+    with Instance(tmp_path, **QUICK) as instance:
+        write_slide(instance.inbox / "a.tiff", seed=1)
+        instance.start().wait_for_states({"a.tiff": "done"})
+
+
 def test_a_slide_does_not_wait_for_a_long_job_of_another_kind(tmp_path):
     with Instance(tmp_path, FAULTY_DECODER, **QUICK) as instance:
         assert instance.start().role("background") == []
