@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import openslide
+from PIL import ImageCms
 
 from scanroom.slides.colour import flatten
 from scanroom.slides.files import slide_files
@@ -26,8 +27,7 @@ class VendorSource(Source):
         except openslide.OpenSlideError as error:
             raise not_a_slide(path.name, f"it cannot be read ({error})") from None
         properties = dict(self._handle.properties)
-        profile = self._handle.color_profile
-        self.metadata = _metadata(properties, profile.tobytes() if profile else None)
+        self.metadata = _metadata(properties, _icc_profile(self._handle))
         self.levels = [
             Level(
                 width_px,
@@ -76,6 +76,14 @@ class VendorSource(Source):
                 for file in slide_files(self._path):
                     file.stat()  # a share that went away is an outage, not damage
                 raise DamagedTile from error
+
+
+def _icc_profile(handle: openslide.OpenSlide) -> bytes | None:
+    try:
+        profile = handle.color_profile
+    except ImageCms.PyCMSError:  # OpenSlide passes on whatever bytes the file holds.
+        return None
+    return profile.tobytes() if profile else None
 
 
 def _tile_px(stated: str | None) -> int:

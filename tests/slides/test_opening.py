@@ -310,6 +310,15 @@ def test_a_profile_gives_the_colours_of_openslide_with_pillow(
     assert difference(whole(tmp_path / "a.tif", mpp=1)[1], np.asarray(expected)) < 0.5
 
 
+@pytest.mark.parametrize(("usable", "colour"), [(True, [60, 200, 120]), (False, [200, 60, 120])])
+def test_a_vendors_profile_is_applied_if_it_can_be(tmp_path, swapping_profile, usable, colour):
+    rgb = np.full((512, 512, 3), (200, 60, 120), np.uint8)
+    profile = swapping_profile if usable else bytes(128)
+    info, image = whole(vendor_files.write_dicom(tmp_path / "a.dcm", rgb, icc_profile=profile))
+    assert info.icc_applied == usable
+    assert image[5, 5].tolist() == pytest.approx(colour, abs=3)
+
+
 def test_a_tiff_past_the_size_limit_is_refused_from_its_header(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.ones((16, 16, 3), np.uint8), tile=(16, 16))
     with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:

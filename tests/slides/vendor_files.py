@@ -83,7 +83,7 @@ IMAGE_FORMAT=JPEG
     return path
 
 
-def write_dicom(path, rgb, mpp=0.5, series="1.2.3", kind="VOLUME"):
+def write_dicom(path, rgb, mpp=0.5, series="1.2.3", kind="VOLUME", icc_profile=None):
     """One level, or with `kind="LABEL"` the label, of a series."""
     data = pydicom.Dataset()
     data.SOPClassUID = pydicom.uid.VLWholeSlideMicroscopyImageStorage
@@ -100,6 +100,9 @@ def write_dicom(path, rgb, mpp=0.5, series="1.2.3", kind="VOLUME"):
     measures.PixelSpacing = [mpp / 1000] * 2
     group.PixelMeasuresSequence = [measures]
     data.SharedFunctionalGroupsSequence = [group]
+    if icc_profile:
+        data.OpticalPathSequence = [pydicom.Dataset()]
+        data.OpticalPathSequence[0].ICCProfile = icc_profile
     frames = [jpeg(tile) for row in tiles_of(rgb) for tile in row]
     data.NumberOfFrames, data.PixelData = len(frames), encapsulate(frames)
     data.file_meta = pydicom.dataset.FileMetaDataset()
