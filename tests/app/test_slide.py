@@ -64,6 +64,16 @@ def test_a_doubt_leads_and_is_not_filled_into_the_form(slide, process_slide, cli
     assert re.search(chosen, sure) and not re.search(chosen, doubtful)
 
 
+def test_a_doubted_slide_is_not_called_benign(slide, process_slide, client_as, database):
+    process_slide(slide)
+    with database.write() as session:
+        result = session.get(Scan, 1).result
+        doubted = {"score": "benign", "grade_group": 0, "needs_review": ["Unfamiliar tissue."]}
+        result.document = result.document | {"grade": result.document["grade"] | doubted}
+    page = client_as("technician").get("/slides/1").text
+    assert re.findall(r"Provisional</dt><dd[^>]*>([^<]+)", page) == ["No tumour found"]
+
+
 def test_earlier_results_and_scans_stay_within_reach(
     slide, process_slide, settings, database, client_as
 ):
