@@ -56,7 +56,7 @@ def retry(
 
 @app.command(rich_help_panel="Slides")
 def cancel(slides: Slides = None, state: States = None, data: DataOption = None) -> None:
-    """Stop queued or running slides. They are held until retried."""
+    """Stop queued or running slides. They are held until retried, or keep an earlier result."""
     from scanroom.store import actions
 
     _for_each(slides, state, data, actions.cancel, "cancel", "cancelled")
