@@ -1,11 +1,9 @@
 """The figures in the starter's card, through the int8 path.
 
-    python -m benchmarks.accuracy TABLE [--model DIR] [--left-out SITE=DIR]...
-                                  [--fold TABLE=DIR]... [--json]
+    python -m benchmarks.accuracy TABLE [--model DIR] [--left-out SITE=DIR]... [--json]
 
 TABLE is what benchmarks.starter_table wrote. Each --left-out names a model that was trained with
---without-site SITE, and each --fold one that was trained on a fold's table. The folds' test
-patches are scored together.
+--without-site SITE.
 """
 
 import argparse
@@ -19,9 +17,8 @@ from scanroom.grading.slide import grade_slide
 from scanroom.qc import assess
 from scanroom.slides import open_slide
 from scanroom.training.card import figure
-from scanroom.training.evaluate import calls_of, classify_all, evaluate
+from scanroom.training.evaluate import evaluate
 from scanroom.training.layouts import read_dataset
-from scanroom.training.metrics import summarise
 from scanroom.training.recipe import Part
 
 SCORES = {
@@ -47,17 +44,11 @@ def biopsy(name, model):
     }
 
 
-def held_out(table, folder):
-    files = read_dataset(Path(table)).only(Part.TEST).patches
-    return calls_of(classify_all([file.read for file in files], load_model(Path(folder), "cpu")))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
     parser.add_argument("--model", type=Path)
     parser.add_argument("--left-out", action="append", default=[], metavar="SITE=DIR")
-    parser.add_argument("--fold", action="append", default=[], metavar="TABLE=DIR")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
     dataset, model = read_dataset(arguments.table), load_model(arguments.model, "cpu")
@@ -66,9 +57,6 @@ def main():
     for site, _, folder in (each.partition("=") for each in arguments.left_out):
         without = load_model(Path(folder), "cpu")
         patches[f"{site} left out"] = evaluate(dataset.only(sites=[site]), without)
-    if arguments.fold:
-        pooled = summarise([call for fold in arguments.fold for call in held_out(*fold.split("="))])
-        patches |= {"PANDA in folds": pooled, "Karolinska in folds": pooled["sites"]["karolinska"]}
     biopsies = {name: biopsy(name, model) for name in SCORES}
     if arguments.json:
         print_json({"patches": patches, "biopsies": biopsies})

@@ -2,14 +2,13 @@
 
     python -m benchmarks.starter_table OUT
 
-It also writes fold-1.csv to fold-5.csv, each with a fifth of the PANDA slides as its test.
 Only a split's training side is edited. Validation and test patches keep their public labels.
 """
 
 import argparse
 import csv
 import dataclasses
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -27,7 +26,6 @@ from scanroom.training.split import split_patches
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 OTHER_SITES = ("zurich", "tolkach")
-FOLDS = 5
 
 
 @dataclasses.dataclass
@@ -71,16 +69,6 @@ def public_line(file: PatchFile, part: Part) -> Line:
     else:
         line.weight = 1.0 if gland_share(file) > 0.1 else 0.3
     return line
-
-
-def folds_of(files: list[PatchFile]) -> list[int]:
-    """Deal the slides out in turn, by lab, label and size, so that each fold gets of each kind."""
-    sizes = Counter(
-        (f.patch.origin.site, label_name(f.patch.label), f.patch.origin.slide) for f in files
-    )
-    dealt = sorted(sizes, key=lambda key: (*key[:2], -sizes[key], key[2]))
-    folds = {slide: turn % FOLDS for turn, (*_, slide) in enumerate(dealt)}
-    return [folds[file.patch.origin.slide] for file in files]
 
 
 def save(rgb: np.ndarray, path: Path) -> Path:
@@ -142,17 +130,13 @@ def main() -> None:
     panda = [file for file in files if file.patch.origin.site not in OTHER_SITES]
     others = [public_line(f, Part.TRAIN) for f in files if f.patch.origin.site in OTHER_SITES]
     others += [*radboud_stroma(out), *breast_fields(out)]
-    split, folds = split_patches([file.patch for file in panda], arguments.seed), folds_of(panda)
+    split = split_patches([file.patch for file in panda], arguments.seed)
     print(split.warning or f"In training: {split.train_shares}")
-    tables = {"starter": split.parts}
-    for held in range(FOLDS):
-        tables[f"fold-{held + 1}"] = [Part.TEST if f == held else Part.TRAIN for f in folds]
+    lines = [*map(public_line, panda, split.parts), *others]
     header = [field.name for field in dataclasses.fields(Line)]
-    for name, parts in tables.items():
-        lines = [*map(public_line, panda, parts), *others]
-        rows = [[str(cell) for cell in dataclasses.astuple(line)] for line in lines]
-        (out / f"{name}.csv").write_bytes(csv_bytes(header, rows))
-        print(f"{len(lines)} patches in {out / name}.csv")
+    rows = [[str(cell) for cell in dataclasses.astuple(line)] for line in lines]
+    (out / "starter.csv").write_bytes(csv_bytes(header, rows))
+    print(f"{len(lines)} patches in {out / 'starter.csv'}")
 
 
 if __name__ == "__main__":
