@@ -71,10 +71,10 @@ def test_a_slide_is_read_from_reduced_tiles_and_a_cut_one_is_damaged(tmp_path, m
     with tifffile.TiffFile(path, mode="r+") as tiff:
         lengths = tiff.pages.first.tags["TileByteCounts"]
         lengths.overwrite((*lengths.value[:3], 200))
-    monkeypatch.setattr(
-        imagecodecs, "jpeg2k_decode", lambda data: sizes.append((x := decode(data)).shape) or x
-    )
     with open_slide(path, mpp=0.5) as slide:
+        monkeypatch.setattr(
+            imagecodecs, "jpeg2k_decode", lambda data: sizes.append((x := decode(data)).shape) or x
+        )
         small = slide.read(0, 0, 256, 240, 1.0)
         assert slide.damaged == [(128, 120, 128, 120)]
     assert sizes == [(120, 128, 3)] * 3
