@@ -1,6 +1,6 @@
 // Small behaviours that any page asks for with a data- attribute.
 
-import { csrfToken, tell } from "./http.js";
+import { tell } from "./http.js";
 import { moment } from "./words.js";
 
 /** The server writes UTC, since it cannot know the reader's time zone. */
@@ -12,7 +12,7 @@ function showLocalTimes() {
 }
 
 showLocalTimes();
-document.addEventListener("htmx:afterSwap", showLocalTimes);
+document.addEventListener("htmx:after:swap", showLocalTimes);
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
@@ -29,15 +29,17 @@ document.addEventListener("click", ({ target }) => {
   if (target.id === "toast") tell("");
 });
 
-document.addEventListener("htmx:configRequest", ({ detail }) => {
-  detail.headers["X-CSRFToken"] = csrfToken();
+// A live page that has lost the server must not pass for a quiet one.
+const NO_ANSWER = "Scanroom does not answer. What you see may be out of date.";
+
+document.addEventListener("htmx:error", () => tell(NO_ANSWER));
+document.addEventListener("htmx:after:request", (event) => {
+  const { response, text } = event.detail.ctx;
+  if (response.raw.ok) tell("");
+  else tell(response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text).error : NO_ANSWER);
 });
 
-// A live page that has lost the server must not pass for a quiet one.
-document.addEventListener("htmx:afterRequest", ({ detail: { xhr, successful } }) => {
-  if (successful) tell("");
-  else if (xhr.getResponseHeader("Content-Type")?.includes("json")) tell(JSON.parse(xhr.response).error);
-});
-document.addEventListener("htmx:sendError", () => {
-  tell("Scanroom does not answer. What you see may be out of date.");
+// An error may quote a user's text. htmx's `noSwap` would still act on out-of-band markup in it.
+document.addEventListener("htmx:before:swap", (event) => {
+  if (!event.detail.ctx.response.raw.ok) event.preventDefault();
 });

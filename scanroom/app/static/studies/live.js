@@ -8,6 +8,6 @@ function isBusy() {
   return filled || study.querySelector("details[open], input:focus");
 }
 
-document.addEventListener("htmx:beforeRequest", (event) => {
+document.addEventListener("htmx:before:request", (event) => {
   if (document.hidden || isBusy()) event.preventDefault();
 });

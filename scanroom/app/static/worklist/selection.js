@@ -39,7 +39,7 @@ function tick({ target, shiftKey }) {
 
 if (bar) {
   document.addEventListener("click", (event) => event.target.matches("[type=checkbox]") && tick(event));
-  document.addEventListener("htmx:afterSettle", showSelection);
+  document.addEventListener("htmx:after:swap", showSelection);
   addEventListener("pageshow", showSelection);
 
   // Enter would otherwise press the bar's first button, whichever field it was typed in.
