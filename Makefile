@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file <.python-version)
 VENV := .venv
 BIN := $(VENV)/bin
 
@@ -22,7 +22,7 @@ lint: $(VENV)/installed-dev
 
 # Without Debian's python3-venv this step fails, and leaves a python but no pip.
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Scanroom needs Python 3.11 or newer. Name one with PYTHON=python3.12.")'
+	@command -v $(PYTHON) >/dev/null || { echo "$(PYTHON) was not found. Install it, or give its path with PYTHON=." >&2; exit 1; }
 	@$(PYTHON) -m venv $(VENV)
 
 $(VENV)/installed: pyproject.toml package-lock.json | $(BIN)/pip

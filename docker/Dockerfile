@@ -2,11 +2,11 @@
 #   docker build -f docker/Dockerfile --target cpu -t scanroom .
 #   docker build -f docker/Dockerfile --target gpu -t scanroom-gpu .
 
-FROM python:3.12-slim-bookworm AS wheel
+FROM python:3.14-slim-trixie AS wheel
 COPY . /source
 RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheel /source
 
-FROM python:3.12-slim-bookworm AS base
+FROM python:3.14-slim-trixie AS base
 # The fonts let reports print names in any script.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends fonts-noto-core fonts-noto-cjk \
