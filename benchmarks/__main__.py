@@ -39,7 +39,7 @@ def measure(names):
         try:
             with tempfile.TemporaryDirectory() as folder:
                 rows += FEATURES[name](Path(folder))
-        except (Exception, SystemExit):  # One missing program must not cost the other figures.
+        except Exception, SystemExit:  # One missing program must not cost the other figures.
             traceback.print_exc()
             failed.append(name)
     return rows, failed
@@ -55,7 +55,9 @@ def table(rows, worst):
         against = row.baseline, f"{row.baseline_s:.3g}", f"{row.ratio:.2f}{mark}", f"{row.aim:.3g}"
         lines.append((*own, *against))
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+    return "\n".join(
+        f"| {' | '.join(map(str.ljust, line, widths, strict=True))} |" for line in lines
+    )
 
 
 def main():

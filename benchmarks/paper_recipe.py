@@ -51,7 +51,7 @@ def bfloat16_vgg16(weights_file: Path) -> Network:
     layers = sorted({int(name.split(".")[1]) for name in weights if name.startswith("features")})
     mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]) * 255
 
-    def convolve(batch: np.ndarray) -> "torch.Tensor":
+    def convolve(batch: np.ndarray) -> torch.Tensor:
         x = ((torch.from_numpy(batch) - mean) / spread).bfloat16().permute(0, 3, 1, 2)
         for n in layers:
             kernel, bias = weights[f"features.{n}.weight"], weights[f"features.{n}.bias"]

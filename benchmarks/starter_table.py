@@ -132,7 +132,7 @@ def main() -> None:
     others += [*radboud_stroma(out), *breast_fields(out)]
     split = split_patches([file.patch for file in panda], arguments.seed)
     print(split.warning or f"In training: {split.train_shares}")
-    lines = [*map(public_line, panda, split.parts), *others]
+    lines = [*map(public_line, panda, split.parts, strict=True), *others]
     header = [field.name for field in dataclasses.fields(Line)]
     rows = [[str(cell) for cell in dataclasses.astuple(line)] for line in lines]
     (out / "starter.csv").write_bytes(csv_bytes(header, rows))

@@ -29,7 +29,7 @@ class Format(StrEnum):
         return ".geojson" if self is Format.QUPATH else f".{self}.xml"
 
     @classmethod
-    def of(cls, path: Path) -> "Format":
+    def of(cls, path: Path) -> Format:
         """The format that a file of this name is written in. Plain .xml is ASAP's."""
         name = path.name.lower()
         if name.endswith((".geojson", ".json")):

@@ -84,7 +84,7 @@ def from_geojson(shape: Mapping[str, Any]) -> BaseGeometry:
                 return join([line(points) for points in members])
             case "Point":
                 return dots(members)
-    except (AttributeError, IndexError, KeyError, TypeError):
+    except AttributeError, IndexError, KeyError, TypeError:
         pass
     raise ValueError("the geometry is not GeoJSON")
 
@@ -94,7 +94,7 @@ def _checked(points: Points) -> np.ndarray:
         return np.empty((0, 2))
     try:
         array = np.asarray(points, dtype=float)[:, :2].reshape(len(points), 2)
-    except (IndexError, OverflowError, TypeError, ValueError):
+    except IndexError, OverflowError, TypeError, ValueError:
         raise ValueError("a vertex is not a pair of numbers") from None
     if not (np.abs(array) <= MAX_COORDINATE_PX).all():
         raise ValueError(f"a coordinate is missing or beyond {MAX_COORDINATE_PX:,.0f} px")

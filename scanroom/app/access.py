@@ -1,7 +1,7 @@
 """Who is asking, and whether they may. A route that names no roles is closed to everyone."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import abort, current_app, g, request, session
 from flask_wtf.csrf import validate_csrf
@@ -14,10 +14,8 @@ from scanroom.store.tables.accounts import STAFF, Purpose, Role, User
 
 __all__ = ["STAFF", "Role", "allow", "can", "public"]
 
-View = TypeVar("View", bound=Callable[..., Any])
 
-
-def allow(*roles: Role) -> Callable[[View], View]:
+def allow[View: Callable[..., Any]](*roles: Role) -> Callable[[View], View]:
     """Open a route to users who hold any of these roles."""
 
     def mark(view: View) -> View:
@@ -27,7 +25,7 @@ def allow(*roles: Role) -> Callable[[View], View]:
     return mark
 
 
-def public(view: View) -> View:
+def public[View: Callable[..., Any]](view: View) -> View:
     """Open a route to anyone at all."""
     vars(view)["public"] = True
     return view

@@ -1,13 +1,11 @@
 """What several views read from a request."""
 
-from typing import IO, TypeVar
+from typing import IO
 
 from flask import abort, request
 from pydantic import BaseModel, ValidationError
 
 from scanroom.errors import ScanroomError
-
-Body = TypeVar("Body", bound=BaseModel)
 
 
 def page_number() -> int:
@@ -27,7 +25,7 @@ def chosen_file(field: str, what: str = "a CSV or Excel file") -> tuple[IO[bytes
     return file.stream, file.filename[:255]
 
 
-def json_body(shape: type[Body]) -> Body:
+def json_body[Body: BaseModel](shape: type[Body]) -> Body:
     """What a page's script sent. A fault in it is not the user's, so it is not explained."""
     try:
         return shape.model_validate_json(request.get_data())

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from flask import Response, abort, request
 
 from scanroom.app.context import settings
+from scanroom.config.paths import present
 from scanroom.config.settings import Settings
 
 MAX_BODY_BYTES = 64 * 2**20
@@ -91,7 +92,7 @@ def _is_address(name: str) -> bool:
 
 def _secret_key(path: Path) -> str:
     """Made on the first start, readable by its owner alone."""
-    if not path.exists() or not path.stat().st_size:
+    if not present(path) or not path.stat().st_size:
         with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as file:
             file.write(secrets.token_hex(32))
         Path(file.name).replace(path)

@@ -57,7 +57,7 @@ def _cut_if_all_is_well(held: weakref.ref[Pyramid], level: int, x: int, y: int) 
     pyramid = held()
     try:
         return pyramid.tile(level, x, y) if pyramid and pyramid.is_unchanged() else None
-    except (OSError, ScanroomError):
+    except OSError, ScanroomError:
         return None
 
 

@@ -28,7 +28,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON only.")]
 _MIN_WRAPPED_WIDTH = 24
 
 
-def open_store(data: Path | None, *, create: bool = False) -> tuple["Settings", "Database"]:
+def open_store(data: Path | None, *, create: bool = False) -> tuple[Settings, Database]:
     from scanroom.config.settings import load_settings
     from scanroom.store.database import Database
 
@@ -37,7 +37,7 @@ def open_store(data: Path | None, *, create: bool = False) -> tuple["Settings", 
 
 
 @contextmanager
-def writing(data: Path | None, *, create: bool = False) -> Iterator[tuple["Settings", "Session"]]:
+def writing(data: Path | None, *, create: bool = False) -> Iterator[tuple[Settings, Session]]:
     """For a command that is one transaction."""
     settings, database = open_store(data, create=create)
     with closing(database), database.write() as session:

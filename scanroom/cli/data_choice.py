@@ -44,7 +44,7 @@ def chosen_dataset(
     data: Path | None,
     *,
     suggested: bool,
-) -> "Dataset":
+) -> Dataset:
     from scanroom.training.dataset import Dataset
     from scanroom.training.layouts import read_dataset
 
@@ -67,7 +67,7 @@ def chosen_dataset(
     return dataset
 
 
-def known_sites(sites: Sequence[str] | None, dataset: "Dataset") -> Sequence[str]:
+def known_sites(sites: Sequence[str] | None, dataset: Dataset) -> Sequence[str]:
     """A mistyped site would otherwise stay in training, and then be reported as unseen."""
     for site in sites or ():
         if site.casefold() not in dataset.sites:

@@ -33,9 +33,9 @@ FallbackMppOption = Annotated[
 
 
 def run_batch(
-    batch: "Batch",
-    requests: Sequence["Request"],
-    describe: Callable[["Outcome"], str],
+    batch: Batch,
+    requests: Sequence[Request],
+    describe: Callable[[Outcome], str],
     as_json: bool,
 ) -> None:
     """Print each outcome as it comes. Exits with 1 if any slide was held or failed."""
@@ -72,7 +72,7 @@ def _main_file(file: Path) -> Path:
 
     try:
         return slide_files(file)[0]
-    except (ScanroomError, OSError):
+    except ScanroomError, OSError:
         return file  # It fails in its turn, with the reason.
 
 

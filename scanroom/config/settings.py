@@ -21,6 +21,7 @@ from pydantic import (
     model_validator,
 )
 
+from scanroom.config.paths import present
 from scanroom.config.terms import MPP_RANGE, QcProfile, RuleSet, Specimen
 from scanroom.errors import ScanroomError
 
@@ -185,7 +186,7 @@ def load_settings(**flags: Any) -> Settings:
     """Read every source. A flag that is None was not given."""
     named = os.environ.get(f"{PREFIX}CONFIG")
     file = Path(named or "scanroom.toml")
-    written = _read_toml(file) if named or file.exists() else {}
+    written = _read_toml(file) if named or present(file) else {}
     given = {name.lower(): (value, str(file)) for name, value in written.items()}
     for variable, text in os.environ.items():
         name = variable.removeprefix(PREFIX).lower()

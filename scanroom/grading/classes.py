@@ -30,7 +30,7 @@ class TissueClass(IntEnum):
         return _COLOURS[self]
 
     @classmethod
-    def of_pattern(cls, pattern: int) -> "TissueClass":
+    def of_pattern(cls, pattern: int) -> TissueClass:
         return cls[f"G{pattern}"]
 
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from scanroom.config.paths import present
 from scanroom.errors import ScanroomError
 from scanroom.grading.bundle import (
     CARD_FILE,
@@ -62,7 +63,7 @@ class Description:
 def assemble(source: Path, about: Description, out: Path) -> Bundle:
     """Fill the empty folder `out`, and prove that the model runs. Only known files are copied."""
     suffix = source.suffix.lower()
-    if not source.exists():
+    if not present(source):
         raise ScanroomError(f"{source}: there is no such file or folder. Check the path.")
     if source.is_dir() or suffix == ".zip":
         bundle = _from_bundle(source, about.name, out)

@@ -56,7 +56,7 @@ class Stains:
     eosin: Floats
 
     @classmethod
-    def measure(cls, rgb: Pixels) -> "Stains | None":
+    def measure(cls, rgb: Pixels) -> Stains | None:
         """None where there is too little stain to tell."""
         tissue = stained(rgb)
         if len(tissue) < MIN_STAINED_PIXELS:
@@ -73,11 +73,11 @@ class Stains:
         )
 
     @classmethod
-    def typical(cls, many: Sequence["Stains"]) -> "Stains":
+    def typical(cls, many: Sequence[Stains]) -> Stains:
         nuclei, eosin = np.median([(each.nuclei, each.eosin) for each in many], axis=0)
         return cls(nuclei, eosin)
 
-    def matrix_to(self, target: "Stains") -> Floats:
+    def matrix_to(self, target: Stains) -> Floats:
         """The map of densities, applied as `matrix @ pixel`, that gives this slide that look.
 
         It is pulled towards a plain change of strength. Where the two colours are nearly one, as

@@ -26,7 +26,7 @@ class PatternAreas:
     g4: float = 0.0
     g5: float = 0.0
 
-    def __add__(self, other: "PatternAreas") -> "PatternAreas":
+    def __add__(self, other: PatternAreas) -> PatternAreas:
         return PatternAreas(self.g3 + other.g3, self.g4 + other.g4, self.g5 + other.g5)
 
     @property
@@ -67,7 +67,7 @@ class GleasonScore:
         return {0: 0, 6: 1, 8: 4, 9: 5, 10: 5}[self.total]
 
     @classmethod
-    def parse(cls, text: str) -> "GleasonScore":
+    def parse(cls, text: str) -> GleasonScore:
         """Read "benign", "3+4", "Gleason 3 + 4 = 7" or "3+4, minor 5"."""
         bare = "".join(text.lower().split())
         if bare == "benign":

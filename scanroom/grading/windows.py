@@ -7,7 +7,7 @@ windows overlap by half, and each box, at the slide's edge too, lies in exactly 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,6 @@ from scanroom.grading.spec import Classifier, Familiarity, ModelSpec
 Reader = Callable[[int, int, int, int], NDArray[np.uint8]]
 """RGB pixels at the model's scale, from x, y, width and height in those pixels."""
 Progress = Callable[[float], None]
-T = TypeVar("T")
 
 BLOCK_PX = 1120
 """A block holds at most this squared. Larger ones save little margin and cost memory."""
@@ -62,7 +61,8 @@ def classify_windows(
             f"{model.bundle.folder}: the model's output is not a number. Retrain it."
         )
     means = values.astype(np.float32)
-    return Windows(means[..., :_CLASSES], means[..., _CLASSES], per_box / (255 * side * side))
+    shares = (per_box / (255 * side * side)).astype(np.float32, copy=False)
+    return Windows(means[..., :_CLASSES], means[..., _CLASSES], shares)
 
 
 def probabilities(logits: Floats, spec: ModelSpec) -> Floats:
@@ -167,7 +167,7 @@ def _block_cells(side: int, model: Model) -> int:
     return max(side**2 * 2 // max(model.workers, 2), 1)
 
 
-def _each(
+def _each[T](
     work: Callable[[Block], T], blocks: list[Block], workers: int, progress: Progress
 ) -> Iterator[tuple[Block, T]]:
     """Only the blocks in hand are in memory, since each thread reads the one it classifies."""

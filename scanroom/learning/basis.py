@@ -25,7 +25,7 @@ class Basis:
     """[raw features, DIMENSIONS], scaled to stored units."""
 
     @classmethod
-    def fit(cls, raw: Floats) -> "Basis":
+    def fit(cls, raw: Floats) -> Basis:
         mean = raw.mean(axis=0)
         centred = raw - mean
         # A random sketch, refined twice, finds the leading axes of 4,096 features in a second.
@@ -43,7 +43,7 @@ class Basis:
         return cls(mean, axes)
 
     @classmethod
-    def load(cls, path: Path) -> "Basis":
+    def load(cls, path: Path) -> Basis:
         with np.load(path) as saved:
             return cls(saved["mean"], saved["axes"])
 

@@ -20,7 +20,7 @@ class Reinhard:
     """uint8 [1, 256, 3]: what each value of L, a and b becomes."""
 
     @classmethod
-    def fit(cls, tissue_rgb: Pixels) -> "Reinhard":
+    def fit(cls, tissue_rgb: Pixels) -> Reinhard:
         """From a sample of one slide's tissue, uint8 [..., 3]."""
         lab = cv2.cvtColor(tissue_rgb.reshape(1, -1, 3), cv2.COLOR_RGB2LAB)
         mean, spread = (part.ravel() for part in cv2.meanStdDev(lab))

@@ -31,7 +31,7 @@ class Prediction:
     uncertainty: NDArray[np.uint8]
 
     @classmethod
-    def of(cls, prepared: Prepared, classifier: Classifier) -> "Prediction":
+    def of(cls, prepared: Prepared, classifier: Classifier) -> Prediction:
         labels, uncertainty = zip(*map(classifier.predict, prepared.feature_runs()), strict=True)
         return cls(np.concatenate(labels), np.concatenate(uncertainty))
 
@@ -46,11 +46,11 @@ class Candidates:
     """The highest ranks of several slides together are such a draw from all of them."""
 
     @classmethod
-    def joined(cls, parts: Sequence["Candidates"]) -> "Candidates":
+    def joined(cls, parts: Sequence[Candidates]) -> Candidates:
         columns = zip(*((part.cells, part.features, part.ranks) for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
 
-    def best(self) -> "Candidates":
+    def best(self) -> Candidates:
         kept = _highest(self.ranks, CANDIDATES)
         return Candidates(self.cells[kept], self.features[kept], self.ranks[kept])
 

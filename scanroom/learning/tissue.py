@@ -51,7 +51,7 @@ class Tissue:
     colours: Reinhard
 
     @classmethod
-    def find(cls, slide: Slide, mask: Mask, cell_um: float) -> "Tissue":
+    def find(cls, slide: Slide, mask: Mask, cell_um: float) -> Tissue:
         info = slide.info
         shape = math.ceil(info.height_um / cell_um), math.ceil(info.width_um / cell_um)
         if math.prod(shape) > MAX_CELLS:

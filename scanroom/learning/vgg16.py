@@ -59,7 +59,7 @@ def write_network(folder: str, path: Path) -> None:
             x = graph.add("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2])
         name = "classifier.0" if "classifier.0.bias" in weights else "pre_logits.fc1"
         kernel, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
-    except (OSError, KeyError, TypeError, SafetensorError):
+    except OSError, KeyError, TypeError, SafetensorError:
         raise ScanroomError(
             f"{source}: not VGG16's weights. Use the {WEIGHTS_FILE} of {HUB_REPOSITORY}."
         ) from None

@@ -4,14 +4,12 @@ import os
 from enum import StrEnum
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, TypeVar
+from typing import Any
 
 from scanroom.config import QcProfile, RuleSet, Specimen
 from scanroom.errors import ScanroomError
 from scanroom.pipeline.batch import Batch
 from scanroom.pipeline.request import Request
-
-Word = TypeVar("Word", bound=StrEnum)
 
 
 def process(
@@ -49,7 +47,7 @@ def process(
         return Batch(Path(scratch)).run(request)[1]
 
 
-def _one_of(words: type[Word], word: str) -> Word:
+def _one_of[Word: StrEnum](words: type[Word], word: str) -> Word:
     try:
         return words(word.strip().lower())
     except ValueError:

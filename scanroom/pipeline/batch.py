@@ -13,6 +13,7 @@ from typing import Any
 
 from scanroom.config import State
 from scanroom.config.names import readable
+from scanroom.config.paths import present
 from scanroom.errors import ScanroomError, SlideHeld
 from scanroom.grading.windows import Progress
 from scanroom.pipeline.request import Request
@@ -156,7 +157,7 @@ class Batch:
 
 
 def require_whole(path: Path) -> None:
-    if not path.exists():
+    if not present(path):
         raise ScanroomError(f"{path}: there is no such file. Check the path.")
     check_complete(path)
 
@@ -176,7 +177,7 @@ def is_output(path: Path) -> bool:
 def _content_id_in(folder: Path) -> object:
     try:
         return json.loads((folder / RESULT).read_bytes())["slide"]["content_id"]
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return None
 
 

@@ -129,7 +129,7 @@ def _heatmap(name: str, heatmap: Heatmap, profile: Profile, tissue: Mask) -> Ove
         f"{bad.title()} {limit}: unusable",
     )
     codes = np.where(np.isnan(heatmap.values), 0, np.digitize(heatmap.values, steps) + 1)
-    looks = dict(enumerate(map(Look, labels, _GOOD_TO_BAD), start=1))
+    looks = dict(enumerate(map(Look, labels, _GOOD_TO_BAD, strict=True), start=1))
     codes = resampled(
         codes.astype(np.uint8), heatmap.um_per_px, tissue.um_per_px, tissue.pixels.shape
     )

@@ -69,7 +69,7 @@ class QcResult:
             self.pictures.save(folder, self.tissue)
 
     @classmethod
-    def load(cls, folder: Path) -> "QcResult":
+    def load(cls, folder: Path) -> QcResult:
         stored = json.loads((folder / FIGURES).read_bytes())
         tissue, usable = Mask.load(folder / TISSUE_FILE), Mask.load(folder / "usable.npz")
         modality, frame = Modality(stored["modality"]), Frame(*stored["frame"])

@@ -26,7 +26,7 @@ def fold(words: str) -> str:
 class Row:
     """One row of data. `number` is the one that a spreadsheet shows beside it."""
 
-    sheet: "Sheet" = field(repr=False, compare=False)
+    sheet: Sheet = field(repr=False, compare=False)
     number: int
     cells: Sequence[str]
 

@@ -6,9 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class ProcessLost(Exception):
@@ -24,7 +22,7 @@ class Apart:
     def __init__(self) -> None:
         self._running: tuple[BaseProcess, Connection[Any, Any]] | None = None
 
-    def start(self) -> "Connection[Any, Any]":
+    def start(self) -> Connection[Any, Any]:
         """Call it early, and the process is ready by the time that there is work."""
         if self._running is None:
             context = multiprocessing.get_context("spawn")
@@ -35,7 +33,7 @@ class Apart:
             self._running = process, ours
         return self._running[1]
 
-    def call(
+    def call[T](
         self,
         work: Callable[..., T],
         *arguments: object,
@@ -72,7 +70,7 @@ class Apart:
             self._running = None
 
 
-def _serve(pipe: "Connection[Any, Any]") -> None:
+def _serve(pipe: Connection[Any, Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C reaches the caller too, which stops this.
     watched = {"progress": lambda fraction: pipe.send(("progress", fraction))}
     with suppress(EOFError, ConnectionError):

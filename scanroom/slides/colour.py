@@ -33,7 +33,7 @@ def srgb_converter(icc_profile: bytes | None) -> Callable[[Pixels], Pixels] | No
             ImageCms.Intent(ImageCms.getDefaultIntent(profile)),
             ImageCms.Flags.NOCACHE,  # its one-pixel cache is not thread-safe
         )
-    except (OSError, ImageCms.PyCMSError):
+    except OSError, ImageCms.PyCMSError:
         return None
 
     def convert(rgb: Pixels) -> Pixels:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from scanroom.config.paths import present
 from scanroom.errors import SlideUnreadable
 from scanroom.slides.files import Container, container_of, hamamatsu_parts, unfinished
 from scanroom.slides.source import refuse_oversize
@@ -57,7 +58,7 @@ def _check_other(path: Path) -> None:
     if path.suffix.lower() not in (".vms", ".vmu"):
         return
     for part in hamamatsu_parts(path):
-        if not part.exists():
+        if not present(part):
             raise unfinished(path, f"{part.name} is missing")
         if part.suffix.lower() == ".jpg":
             _check_jpeg(path, part)

@@ -33,7 +33,7 @@ def series_files(path: Path) -> list[Path]:
         if file.suffix.lower() == ".dcm" and not file.name.startswith("."):
             try:
                 header = _header(file)
-            except (FileNotFoundError, IsADirectoryError):
+            except FileNotFoundError, IsADirectoryError:
                 continue
             if header and header.series == own.series:
                 members[file] = header

@@ -6,6 +6,7 @@ import re
 from enum import Enum, auto
 from pathlib import Path
 
+from scanroom.config.paths import present
 from scanroom.errors import SlideIncomplete, SlideUnreadable
 
 UNSUPPORTED_SUFFIXES = {".i2syntax", ".isyntax", ".kfb", ".sdpc", ".tmap", ".vsi"}
@@ -79,11 +80,11 @@ def slide_files(path: Path) -> list[Path]:
 
         return series_files(path)
     if suffix in (".vms", ".vmu"):
-        return [path, *(file for file in hamamatsu_parts(path) if file.exists())]
+        return [path, *(file for file in hamamatsu_parts(path) if present(file))]
     if suffix == ".jpg":
         stem = _HAMAMATSU_PART.sub("", path.stem)
         for index in (path.with_name(f"{stem}.vms"), path.with_name(f"{stem}.vmu")):
-            if index.exists() and path in hamamatsu_parts(index):
+            if present(index) and path in hamamatsu_parts(index):
                 return slide_files(index)
     return [path]
 

@@ -33,7 +33,7 @@ class ArraySource(Source):
         self._lock = threading.Lock()
 
     @classmethod
-    def of(cls, rgb: Pixels) -> "ArraySource":
+    def of(cls, rgb: Pixels) -> ArraySource:
         return cls(lambda: rgb, rgb.shape[1], rgb.shape[0], Metadata("array"))
 
     def tile(self, level: int, column: int, row: int, shrink: int) -> tuple[Pixels, int]:
@@ -57,7 +57,7 @@ def open_flat_image(path: Path) -> ArraySource:
     return ArraySource(lambda: _decode(path), *header.size, metadata)
 
 
-def _header(path: Path, file: io.BufferedReader) -> "ImageFile":
+def _header(path: Path, file: io.BufferedReader) -> ImageFile:
     # Image.open would apply Pillow's own, lower, size limit.
     from PIL.JpegImagePlugin import JpegImageFile
     from PIL.PngImagePlugin import PngImageFile

@@ -22,7 +22,7 @@ def reduced(stream: bytes, halvings: int, width_px: int, height_px: int) -> byte
         extent = struct.unpack_from(">8I", size, 2)
         has_precincts, order, layers, _, levels = struct.unpack_from(">BBHBB", coding)
         step_bytes = 3 * halvings * _BYTES_PER_BAND[steps[0] & 31]
-    except (LookupError, struct.error):
+    except LookupError, struct.error:
         return None
     if not (
         header.keys() <= {_COMMENT}

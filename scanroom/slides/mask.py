@@ -29,7 +29,7 @@ class Mask:
             )
 
     @classmethod
-    def load(cls, path: Path) -> "Mask":
+    def load(cls, path: Path) -> Mask:
         with np.load(path) as saved:
             pixels = np.unpackbits(saved["bits"], axis=1, count=int(saved["width"]))
             return cls(pixels.view(np.bool_), float(saved["um_per_px"]))

@@ -31,7 +31,7 @@ def tile_spans(path: Path) -> dict[Path, list[tuple[int, int]]]:
     except (FileNotFoundError, NotADirectoryError) as error:
         path.stat()  # if the share went away, that is the error to raise
         raise unfinished(path, f"{folder.name}/{Path(error.filename).name} is missing") from None
-    except (configparser.Error, LookupError, ValueError, struct.error):
+    except configparser.Error, LookupError, ValueError, struct.error:
         raise unfinished(path, f"the index in {folder.name}/ is cut short") from None
     return spans
 

@@ -53,7 +53,7 @@ def parsing(path: Path) -> Iterator[None]:
         raise not_a_slide(path.name, "its TIFF structure is damaged") from error
 
 
-def open_tiff(path: Path) -> "TiffSource | None":
+def open_tiff(path: Path) -> TiffSource | None:
     """None for a dialect whose geometry or colours only OpenSlide knows."""
     with ExitStack() as stack, parsing(path):
         tiff = stack.enter_context(tifffile.TiffFile(path, _multifile=False))

@@ -26,7 +26,7 @@ def believable_resolution(um_per_px: float) -> bool:
     return 0 < um_per_px <= 20 and all(abs(25_400 / um_per_px - dpi) > 1 for dpi in _PRINTER_DPI)
 
 
-def read_metadata(tiff: "TiffFile", page: "TiffPage", scene: int, planes: list[Any]) -> Metadata:
+def read_metadata(tiff: TiffFile, page: TiffPage, scene: int, planes: list[Any]) -> Metadata:
     """`page` starts the image that is read, which is number `scene` in the file."""
     description = tiff.pages.first.description
     mpp_xy = _from_resolution_tags(page)
@@ -62,7 +62,7 @@ def read_metadata(tiff: "TiffFile", page: "TiffPage", scene: int, planes: list[A
     )
 
 
-def _xml(text: str) -> "Element":
+def _xml(text: str) -> Element:
     from defusedxml.ElementTree import fromstring
 
     return fromstring(text)
@@ -73,7 +73,7 @@ def _aperio_field(description: str, key: str) -> str:
     return match[1].strip() if match else ""
 
 
-def _from_resolution_tags(page: "TiffPage") -> tuple[float, float] | None:
+def _from_resolution_tags(page: TiffPage) -> tuple[float, float] | None:
     unit_um = _UM_PER_RESOLUTION_UNIT.get(page.resolutionunit)
     if not unit_um or "XResolution" not in page.tags or not all(page.resolution):
         return None
@@ -81,13 +81,13 @@ def _from_resolution_tags(page: "TiffPage") -> tuple[float, float] | None:
     return (x, y) if believable_resolution(x) else None
 
 
-def _from_ome(pixels: "Element") -> tuple[float, float] | None:
+def _from_ome(pixels: Element) -> tuple[float, float] | None:
     try:
         x, y = (
             float(pixels.attrib[f"PhysicalSize{axis}"])
             * _UM_PER_UNIT[pixels.get(f"PhysicalSize{axis}Unit", "µm")]
             for axis in "XY"
         )
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None
     return x, y

@@ -53,7 +53,7 @@ class Plane:
         """Every tile is listed, and lies within the file."""
         if not len(self._offsets) == len(self._lengths) >= self._per_part * self._parts:
             return False
-        end: int = max(map(operator.add, self._offsets, self._lengths))
+        end: int = max(map(operator.add, self._offsets, self._lengths, strict=True))
         return end <= os.fstat(self._descriptor).st_size
 
     @property
@@ -96,7 +96,7 @@ class Plane:
             return False
         try:
             simplejpeg.decode_jpeg_header(self._jpeg_stream(self._bytes(first)))
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             return False
         return True
 

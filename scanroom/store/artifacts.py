@@ -6,6 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from scanroom.config.paths import present
 from scanroom.config.settings import Settings
 from scanroom.errors import Outage
 from scanroom.store.tables.scans import Result
@@ -57,7 +58,7 @@ def seal(settings: Settings, folder: Path) -> Output:
 
 def remove_job(settings: Settings, job_id: int) -> None:
     folder = settings.artifacts / job_folder(job_id)
-    if folder.exists():
+    if present(folder):
         shutil.rmtree(folder)
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, Table, create_engine, delete, func, select, update
 
 from scanroom import __version__
+from scanroom.config.paths import present
 from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
 from scanroom.store import artifacts
@@ -71,7 +72,7 @@ def restore(source: Path, settings: Settings, progress: Progress) -> int:
     _require_empty(settings.data, "Restore into a new data folder, named with --data.")
     for index, (name, expected) in enumerate(checksums.items()):
         progress(index / len(checksums) / 2)
-        if not (source / name).is_file() or artifacts.checksum(source / name) != expected:
+        if not present(source / name) or artifacts.checksum(source / name) != expected:
             raise ScanroomError(f"{source / name} is missing or damaged. Use another backup.")
     database = Database.open(settings)
     try:
@@ -106,7 +107,7 @@ def _read_manifest(source: Path) -> dict[str, str]:
     try:
         manifest = json.loads((source / "backup.json").read_bytes())
         checksums: dict[str, str] = manifest["checksums"]
-    except (OSError, ValueError, KeyError):
+    except OSError, ValueError, KeyError:
         raise ScanroomError(
             f"{source} is not a finished backup: it has no whole backup.json."
         ) from None
@@ -128,7 +129,7 @@ def _other_files(settings: Settings) -> Iterator[str]:
         if not path.name.startswith(_NOT_COPIED):
             for file in [path, *path.rglob("*")]:
                 scanners = any(file.is_relative_to(folder.path) for folder in settings.folders)
-                if file.is_file() and not scanners:
+                if not scanners and present(file) and file.is_file():
                     yield file.relative_to(settings.data).as_posix()
 
 

@@ -22,7 +22,7 @@ class Score(Record):
     minor_pattern: int | None
 
     @classmethod
-    def of(cls, score: GleasonScore | None, settled: bool) -> "Score | None":
+    def of(cls, score: GleasonScore | None, settled: bool) -> Score | None:
         """A case is benign only when every slide of it is graded, and none is in doubt."""
         if score is None or (score == BENIGN and not settled):
             return None

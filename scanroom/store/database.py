@@ -7,7 +7,7 @@ reads a row in order to change it takes `locked` first, or runs inside `Database
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import (
     URL,
@@ -24,6 +24,7 @@ from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from scanroom.config.paths import present
 from scanroom.config.settings import Settings
 from scanroom.errors import Outage, ScanroomError
 
@@ -32,8 +33,6 @@ if TYPE_CHECKING:  # The ORM and the tables would take a third of the time of `s
 
     from scanroom.store.tables.base import Base
 
-Row = TypeVar("Row", bound="Base")
-Item = TypeVar("Item")
 
 DATABASE_AWAY = (OperationalError, InterfaceError)
 """What SQLAlchemy raises when the database is down, locked for too long, or out of disk."""
@@ -58,14 +57,14 @@ NOW_S: ColumnElement[float] = _Clock()
 """Seconds since 1970 on the database's clock, which hosts share even when theirs disagree."""
 
 
-def now_s(session: "Session") -> float:
+def now_s(session: Session) -> float:
     return session.execute(select(NOW_S)).scalar_one()
 
 
 def database_url(settings: Settings) -> URL:
     try:
         url = make_url(settings.database)
-    except (ArgumentError, ValueError):
+    except ArgumentError, ValueError:
         raise ScanroomError(
             "database_url is not a URL. Write it as postgresql://user:password@host/name."
         ) from None
@@ -106,14 +105,14 @@ def begin_writing(connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 
 
-def locked(session: "Session", table: type[Row], key: object) -> Row | None:
+def locked[Row: Base](session: Session, table: type[Row], key: object) -> Row | None:
     """The row as it stands now, which nobody else can change until this transaction ends."""
     begin_writing(session.connection())
     session.flush()
     return session.get(table, key, with_for_update=True, populate_existing=True)
 
 
-def batches(items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:
+def batches[Item](items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:
     """For a statement or a transaction that must stay short."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
@@ -131,11 +130,11 @@ class Database:
         self.engine = configure(engine)
 
     @classmethod
-    def open(cls, settings: Settings, *, create: bool = True) -> "Database":
+    def open(cls, settings: Settings, *, create: bool = True) -> Database:
         """Connect, and bring the tables up to date."""
         from scanroom.store.migrations import migrate
 
-        if not create and not settings.database_url and not settings.database_file.exists():
+        if not create and not settings.database_url and not present(settings.database_file):
             raise ScanroomError(
                 f"{settings.data} holds no Scanroom data. "
                 "Name the data folder with --data, or make it with `scanroom run`."
@@ -150,13 +149,13 @@ class Database:
             ) from None
         return database
 
-    def read(self) -> "Session":
+    def read(self) -> Session:
         from sqlalchemy.orm import Session
 
         return Session(self.engine, expire_on_commit=False)
 
     @contextmanager
-    def write(self) -> Iterator["Session"]:
+    def write(self) -> Iterator[Session]:
         """A transaction that commits when the block ends, unless it raised."""
         with self.read() as session, session.begin():
             begin_writing(session.connection())

@@ -166,7 +166,7 @@ def _keys(name: str) -> list[str]:
         keys.append(stem)
 
 
-def _entry(row: "Row") -> Entry:
+def _entry(row: Row) -> Entry:
     slide = row["slide"]
     if len(_keys(slide)) > 1:  # Only a file has a folder: "H12/24" cut to "24" might match another.
         slide = slide.replace("\\", "/").rpartition("/")[2]
@@ -182,7 +182,7 @@ def _entry(row: "Row") -> Entry:
     return Entry(slide, case or "", block, specimen, mpp)
 
 
-def _specimen(row: "Row") -> Specimen | None:
+def _specimen(row: Row) -> Specimen | None:
     if row.is_missing("specimen type"):
         return None
     words = row["specimen type"]

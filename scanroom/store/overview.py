@@ -27,7 +27,7 @@ class Timing:
     p95_s: float | None
 
     @classmethod
-    def of(cls, seconds: list[float]) -> "Timing":
+    def of(cls, seconds: list[float]) -> Timing:
         return cls(*map(float, np.percentile(seconds, [50, 95]))) if seconds else cls(None, None)
 
 

@@ -52,7 +52,7 @@ class Readings:
         cases: Sequence[str],
         readers: Sequence[str],
         phases: Sequence[str],
-    ) -> "Readings":
+    ) -> Readings:
         shape = (len(phases), len(readers), len(cases))
         check_size(*shape)
         grades = np.full(shape, NoGrade.UNASSIGNED, np.int8)

@@ -6,7 +6,7 @@ import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy.orm import Session
 
@@ -22,7 +22,6 @@ from scanroom.tasks.kinds import FileMissing, Work, kind_named
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 _OUTAGE_ERRORS = {
     *(errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES, errno.EBUSY, errno.EAGAIN),
@@ -130,7 +129,7 @@ def _discard(settings: Settings, database: Database, claim: ledger.Claim, out: P
         shutil.rmtree(out, ignore_errors=True)
 
 
-def _until_stored(database: Database, change: Callable[[Session], T]) -> T:
+def _until_stored[T](database: Database, change: Callable[[Session], T]) -> T:
     """Outlast a database outage, so that finished work is not thrown away."""
     while True:
         try:

@@ -44,7 +44,7 @@ class Post:
         }
 
     @classmethod
-    def from_environment(cls) -> "Post":
+    def from_environment(cls) -> Post:
         return cls(os.environ[_POST_VARIABLE], os.environ.get("CUDA_VISIBLE_DEVICES", ""))
 
 
@@ -77,7 +77,7 @@ def _listed_gpus() -> list[str]:
     query = ["nvidia-smi", "--query-gpu=index", "--format=csv,noheader"]
     try:
         return subprocess.check_output(query, text=True, timeout=30).split()
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return []
 
 

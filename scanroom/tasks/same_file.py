@@ -26,7 +26,7 @@ def _verify(path: Path, expected: str | None) -> int:
     try:
         modified_ns = path.stat().st_mtime_ns
         found = content_id(path)
-    except (FileNotFoundError, NotADirectoryError, SlideUnreadable):
+    except FileNotFoundError, NotADirectoryError, SlideUnreadable:
         raise FileMissing from None
     if found != expected:
         raise SlideHeld(ledger.FILE_GONE)

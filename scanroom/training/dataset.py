@@ -67,14 +67,14 @@ class Dataset:
     slides: Sequence[LabelledSlide] = ()
 
     @classmethod
-    def of_annotated(cls, slides: Iterable[AnnotatedSlide]) -> "Dataset":
+    def of_annotated(cls, slides: Iterable[AnnotatedSlide]) -> Dataset:
         def labelled(slide: AnnotatedSlide) -> LabelledSlide:
             origin, truth = Origin(str(slide.path), slide.patient), Outlines(slide.regions)
             return LabelledSlide(slide.path, origin, truth, None, slide.specimen, slide.mpp)
 
         return cls(slides=[labelled(slide) for slide in slides])
 
-    def __add__(self, other: "Dataset") -> "Dataset":
+    def __add__(self, other: Dataset) -> Dataset:
         return Dataset([*self.patches, *other.patches], [*self.slides, *other.slides])
 
     def only(
@@ -83,7 +83,7 @@ class Dataset:
         sites: Sequence[str] = (),
         without: Sequence[str] = (),
         specimen: Specimen | None = None,
-    ) -> "Dataset":
+    ) -> Dataset:
         """`part` is a side of the table's own split. Patches belong to every specimen."""
         wanted, unwanted = (set(map(fold, each)) for each in (sites, without))
 

@@ -10,6 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
+from scanroom.config.paths import present
 from scanroom.errors import ScanroomError
 from scanroom.grading.classes import TissueClass
 from scanroom.grading.runners import keras_has_gpu, usable_cores
@@ -88,7 +89,7 @@ def fit(
     optimizer.build(network.trainable_variables)
     network.compile(optimizer, window_loss)
     state = [*network.variables, *optimizer.variables]
-    if checkpoint.is_file():
+    if present(checkpoint):
         with np.load(checkpoint) as saved:
             for variable, name in zip(state, saved.files, strict=True):
                 variable.assign(saved[name])

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from scanroom.config import Specimen
+from scanroom.config.paths import present
 from scanroom.errors import ScanroomError
 from scanroom.grading.classes import TissueClass
 from scanroom.grading.rules import GleasonScore
@@ -83,7 +84,7 @@ def _score(row: Row) -> GleasonScore | None:
         return GleasonScore.parse(
             "benign" if fold(row["score"]) in ("negative", "00") else row["score"]
         )
-    except (ValueError, ScanroomError):
+    except ValueError, ScanroomError:
         raise row.fault(f'"{row["score"]}" is not a score. Use 3+4 or benign.', "score") from None
 
 
@@ -100,8 +101,8 @@ def _panda(folder: Path) -> Dataset:
             # Its masks say only "cancer", which is one of the patterns in the slide's score.
             patterns = (score.primary, score.secondary) if score and score.primary else ()
             labels = {1: BENIGN, 2: frozenset(map(TissueClass.of_pattern, patterns)) or TUMOUR}
-        if path.is_file():
-            truth = Masks({mask: labels}) if mask.is_file() else None
+        if present(path):
+            truth = Masks({mask: labels}) if present(mask) else None
             slides.append(LabelledSlide(path, origin, truth, score))
     return Dataset(slides=slides)
 
@@ -136,7 +137,7 @@ def _aggc(folder: Path, annotations: list[Path]) -> Dataset:
         files = {
             path: dict.fromkeys((1, 255), frozenset({each}))
             for each in TissueClass
-            if (path := masks / f"{each.key.capitalize()}_Mask.tif").is_file()
+            if present(path := masks / f"{each.key.capitalize()}_Mask.tif")
         }
         # Subset 3 has each section on several scanners, whose names follow the slide's number.
         section, scanner = re.findall(r"^(.*?\d+)(?:_([A-Za-z]+))?$|$", masks.name)[0]

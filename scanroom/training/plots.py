@@ -38,7 +38,7 @@ def write_plots(levels: Mapping[str, Summary], model_name: str, folder: Path) ->
     return paths
 
 
-def _confusion(axes: "Axes", summary: Summary) -> None:
+def _confusion(axes: Axes, summary: Summary) -> None:
     labels, counts = summary["confusion"]["labels"], np.array(summary["confusion"]["counts"])
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
@@ -50,7 +50,7 @@ def _confusion(axes: "Axes", summary: Summary) -> None:
     axes.set(xlabel="Model", ylabel="Reference", title=f"QWK {figure(summary, 'qwk')}")
 
 
-def _sites(axes: "Axes", summary: Summary) -> None:
+def _sites(axes: Axes, summary: Summary) -> None:
     sites = [("all", summary), *summary["sites"].items()]
     second = "cancer_auc" if "cancer_auc" in summary else "within_one_grade_group"
     for key, shift, marker, colour in (("qwk", -0.12, "o", "C0"), (second, 0.12, "s", "C1")):
@@ -65,14 +65,14 @@ def _sites(axes: "Axes", summary: Summary) -> None:
     axes.legend()
 
 
-def _roc(axes: "Axes", summary: Summary) -> None:
+def _roc(axes: Axes, summary: Summary) -> None:
     axes.plot((0, 1), (0, 1), ":", color="grey")
     axes.plot(*summary["curves"]["roc"], color="C0")
     title = f"Cancer AUC {figure(summary, 'cancer_auc')}"
     axes.set(xlabel="1 − specificity", ylabel="Sensitivity", title=title)
 
 
-def _reliability(axes: "Axes", summary: Summary) -> None:
+def _reliability(axes: Axes, summary: Summary) -> None:
     axes.plot((0, 1), (0, 1), ":", color="grey")
     axes.plot(*summary["curves"]["reliability"], "o-", color="C0")
     title = f"Calibration error {figure(summary, 'calibration_error')}"

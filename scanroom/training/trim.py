@@ -29,7 +29,9 @@ def trim_context(model: onnx.ModelProto, margin_cells: int) -> onnx.ModelProto:
     def add(kind: str, source: str, *values: list[int], out: str = "") -> str:
         out = out or f"trim.{len(head)}"
         names = [f"{out}.{number}" for number in range(len(values))]
-        graph.initializer.extend(map(numpy_helper.from_array, map(np.array, values), names))
+        graph.initializer.extend(
+            map(numpy_helper.from_array, map(np.array, values), names, strict=True)
+        )
         head.append(helper.make_node(kind, [source, *names], [out]))
         return out
 

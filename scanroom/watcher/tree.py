@@ -84,7 +84,7 @@ class Tree:
                 frozenset(entry.path for entry in visible if _is_slide(entry)),
                 tuple(entry.path for entry in visible if self._is_watched_folder(entry)),
             )
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return _Listing()
         except OSError as error:
             changes.fault = f"A subfolder cannot be read: {error}."

@@ -28,7 +28,9 @@ def annotate(database, scan_id, owner_id, border_px=640):
     halves = shapely.box(0, 0, border_px, 640), shapely.box(border_px, 0, 1280, 640)
     with database.write() as session:
         layer = layers.layer_to_edit(session, scan_id, owner_id)
-        edits.add_regions(session, layer, list(map(Region, halves, CLASSES)), Source.DRAWN)
+        edits.add_regions(
+            session, layer, list(map(Region, halves, CLASSES, strict=True)), Source.DRAWN
+        )
 
 
 def percentages(course, number=1):

@@ -110,7 +110,9 @@ def test_a_verdict_that_contradicts_itself_is_refused(graded, client_as, session
     st.sampled_from(RuleSet),
 )
 def test_whatever_the_rules_score_can_be_signed(areas_mm2, specimen, rule_set):
-    scoring = score_areas(map(LabelledArea, TUMOUR_CLASSES, areas_mm2), specimen, rule_set, 200)
+    scoring = score_areas(
+        map(LabelledArea, TUMOUR_CLASSES, areas_mm2, strict=True), specimen, rule_set, 200
+    )
     grade = scoring.summary()
     shares = grade["tumour_percent"], grade["pattern_percent"]["4"], grade["pattern_percent"]["5"]
     assert sign_offs.Verdict(scoring.score, *shares).fault(specimen) is None

@@ -45,7 +45,7 @@ def retry(
     """Try held or failed slides again."""
     from scanroom.store import actions
 
-    def act(session: "Session", scan: "Scan") -> None:
+    def act(session: Session, scan: Scan) -> None:
         if mpp is None:
             actions.retry(session, scan)
         else:
@@ -71,7 +71,7 @@ def urgent(
     """Move slides to the front of the queue."""
     from scanroom.store import actions
 
-    def act(session: "Session", scan: "Scan") -> None:
+    def act(session: Session, scan: Scan) -> None:
         actions.set_urgent(session, scan, not off)
 
     _for_each(slides, None, data, act, "urgent", "no longer urgent" if off else "urgent")
@@ -93,7 +93,7 @@ def regrade(
 
     settings = load_settings(data=data)
 
-    def act(session: "Session", scan: "Scan") -> None:
+    def act(session: Session, scan: Scan) -> None:
         models.resolve(session, settings, model, scan.specimen)  # Refuse a wrong name now.
         actions.regrade(session, scan, model)
 
@@ -104,7 +104,7 @@ def _for_each(
     slides: list[str] | None,
     states: list[State] | None,
     data: Path | None,
-    act: Callable[["Session", "Scan"], None],
+    act: Callable[[Session, Scan], None],
     action: str,
     outcome: str,
 ) -> None:
@@ -158,7 +158,7 @@ def _print_statuses_as_json(data: Path | None, states: list[State]) -> None:
         sys.stdout.write("\n]\n")
 
 
-def _status_row(slide: "Status") -> list[object]:
+def _status_row(slide: Status) -> list[object]:
     result = slide.result or {}
     grade = result.get("grade") or {}
     score, doubts = grade.get("score"), grade.get("needs_review", ())

@@ -72,7 +72,7 @@ def process(
     run_batch(Batch(out), requests, _line, as_json)
 
 
-def _line(outcome: "Outcome") -> str:
+def _line(outcome: Outcome) -> str:
     result = outcome.result or {}
     name, grade = outcome.summary()["folder"], result["grade"]
     mark = " (synthetic)" if result["slide"]["synthetic"] else ""

@@ -48,7 +48,7 @@ def qc(
     run_batch(QcBatch(out), requests, _lines, as_json)
 
 
-def _lines(outcome: "Outcome") -> str:
+def _lines(outcome: Outcome) -> str:
     result = outcome.result or {}
     slide, qc = result["slide"], result["qc"]
     headline = f"{slide['name']}{' (synthetic)' * slide['synthetic']}: {qc['verdict']}"

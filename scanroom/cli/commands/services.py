@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scanroom.cli.common import DataOption
+from scanroom.config.paths import present
 from scanroom.errors import ScanroomError
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def web(data: DataOption = None, host: Host = None, port: Port = None) -> None:
     run_roles(load_settings(data=data, host=host, port=port), web=True)
 
 
-def _settings_to_watch(paths: list[Path] | None, **flags: object) -> "Settings":
+def _settings_to_watch(paths: list[Path] | None, **flags: object) -> Settings:
     """A folder named on the command line keeps what scanroom.toml says about it."""
     from scanroom.config.settings import Folder, load_settings
 
@@ -80,7 +81,7 @@ def _settings_to_watch(paths: list[Path] | None, **flags: object) -> "Settings":
     configured = {folder.path: folder for folder in settings.folders}
     named = {folder.path: folder for folder in (Folder(path=path) for path in paths or ())}
     for path in named.keys() - configured.keys():
-        if not path.is_dir():
+        if not (present(path) and path.is_dir()):
             raise ScanroomError(f"{path} is not a folder. Create or mount it first.")
     if not named and not configured:
         raise ScanroomError("There is no folder to watch. Name one, or list them in scanroom.toml.")

@@ -121,7 +121,7 @@ def token(
 
 
 @contextmanager
-def _editing(data: Path | None, username: str) -> Iterator[tuple["Session", "User"]]:
+def _editing(data: Path | None, username: str) -> Iterator[tuple[Session, User]]:
     from scanroom.store import audit
 
     with writing(data) as (_, session):
@@ -131,7 +131,7 @@ def _editing(data: Path | None, username: str) -> Iterator[tuple["Session", "Use
     print(user.summary)
 
 
-def _user(session: "Session", username: str) -> "User":
+def _user(session: Session, username: str) -> User:
     from scanroom.store import accounts
 
     if user := accounts.find_user(session, username):
@@ -139,7 +139,7 @@ def _user(session: "Session", username: str) -> "User":
     raise ScanroomError(f"There is no user {username!r}. See `scanroom users list`.")
 
 
-def _link(session: "Session", user: "User", port: int | None) -> str:
+def _link(session: Session, user: User, port: int | None) -> str:
     from scanroom.app.server import dashboard_url
     from scanroom.config.settings import load_settings
     from scanroom.store import accounts

@@ -184,7 +184,7 @@ def _slide(scan: Scan) -> AnnotatedSlide | str:
         if content_id(scan.path) != scan.content_id:
             return "its file has changed"
         mpp = mpp_of(scan)
-    except (OSError, ScanroomError):
+    except OSError, ScanroomError:
         return "its file cannot be read"
     if mpp is None:
         return "it has no pixel size"

@@ -41,7 +41,7 @@ class Medians:
     drawing_s_per_region: float | None
 
     @classmethod
-    def of(cls, times: Sequence[LayerTime]) -> "Medians":
+    def of(cls, times: Sequence[LayerTime]) -> Medians:
         return cls(
             len(times),
             _median([one.working_s for one in times]),

@@ -26,7 +26,7 @@ def stored_revision(connection: Connection) -> str | None:
     return revision
 
 
-def alembic_config(connection: Connection) -> "Config":
+def alembic_config(connection: Connection) -> Config:
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})

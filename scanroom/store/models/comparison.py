@@ -81,7 +81,7 @@ def compare(
 
         try:
             candidate, active = (_grade(settings, scan, bundle, report) for bundle in bundles)
-        except (OSError, SlideHeld, SlideUnreadable):
+        except OSError, SlideHeld, SlideUnreadable:
             left_out["its file could not be read"] += 1
             continue
         slides.append(

@@ -83,7 +83,7 @@ class Scan(Base):
     erased_at: Mapped[datetime | None]
     """An erased scan keeps only its content id, so that its file is not taken in again."""
 
-    results: Mapped[list["Result"]] = relationship(
+    results: Mapped[list[Result]] = relationship(
         back_populates="scan", order_by="Result.id.desc()", cascade="all, delete-orphan"
     )
     """Newest first."""
@@ -96,7 +96,7 @@ class Scan(Base):
         return text
 
     @property
-    def result(self) -> "Result | None":
+    def result(self) -> Result | None:
         return self.results[0] if self.results else None
 
     @property

@@ -49,32 +49,32 @@ class Study(Base):
     started_at: Mapped[datetime | None]
     closed_at: Mapped[datetime | None]
 
-    slides: Mapped[list["StudySlide"]] = relationship(
+    slides: Mapped[list[StudySlide]] = relationship(
         order_by="(StudySlide.number, StudySlide.id)",
         cascade="all, delete-orphan",
         passive_deletes=True,
     )
-    participants: Mapped[list["Participant"]] = relationship(
+    participants: Mapped[list[Participant]] = relationship(
         back_populates="study",
         order_by="Participant.id",
         cascade="all, delete-orphan",
         passive_deletes=True,
     )
-    log: Mapped[list["LogEntry"]] = relationship(
+    log: Mapped[list[LogEntry]] = relationship(
         order_by="LogEntry.id", cascade="all, delete-orphan", passive_deletes=True
     )
 
     @property
-    def cases(self) -> list["StudySlide"]:
+    def cases(self) -> list[StudySlide]:
         """The slides that count, as against those for practice."""
         return [slide for slide in self.slides if not slide.practice]
 
     @property
-    def readers(self) -> list["Participant"]:
+    def readers(self) -> list[Participant]:
         return [person for person in self.participants if not person.is_reference]
 
     @property
-    def references(self) -> list["Participant"]:
+    def references(self) -> list[Participant]:
         return [person for person in self.participants if person.is_reference]
 
 

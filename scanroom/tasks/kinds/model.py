@@ -69,7 +69,7 @@ def _fine_tune(work: Work, params: dict[str, Any]) -> dict[str, Any]:
     trained = work.out / "model"
     try:
         fine_tune(folder, slides, trained, params["name"], work.progress, params["steps"])
-    except (SlideHeld, SlideUnreadable):  # Their messages name the file.
+    except SlideHeld, SlideUnreadable:  # Their messages name the file.
         raise ScanroomError(
             "An annotated slide could not be read. Put its file back, and start again."
         ) from None

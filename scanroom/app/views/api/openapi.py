@@ -12,7 +12,6 @@ from pydantic.json_schema import models_json_schema
 from werkzeug.routing import AnyConverter, Rule
 
 from scanroom import __version__
-from scanroom.app.access import View
 from scanroom.config import RESEARCH_NOTICE
 from scanroom.store.records import Event
 
@@ -37,7 +36,7 @@ class _Shape:
     status: int
 
 
-def described(
+def described[View: Callable[..., Any]](
     answer: Content,
     *,
     query: type[BaseModel] | None = None,

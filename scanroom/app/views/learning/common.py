@@ -1,7 +1,7 @@
 """What active learning's views share: finding things by id, and choosing slides."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
@@ -17,8 +17,6 @@ from scanroom.store.learning import data_sets, jobs, rounds
 from scanroom.store.tables.learning import DataSet, DataSlide, ExampleSet, Round
 from scanroom.store.tables.scans import Scan
 from scanroom.study.summary import counted
-
-Row = TypeVar("Row")
 
 blueprint = Blueprint("learning", __name__, url_prefix="/learning")
 
@@ -36,7 +34,7 @@ def _constants() -> dict[str, Any]:
     }
 
 
-def get(table: type[Row], row_id: int) -> Row:
+def get[Row](table: type[Row], row_id: int) -> Row:
     return db.session.get(table, row_id) or abort(404)
 
 

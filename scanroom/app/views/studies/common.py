@@ -1,7 +1,6 @@
 """The one way to a study for its coordinator, and what the forms share."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from flask import Blueprint, abort, flash, redirect, request, url_for
 from flask.typing import ResponseReturnValue
@@ -12,8 +11,6 @@ from scanroom.app.scans import visible
 from scanroom.errors import ScanroomError
 from scanroom.store.studies import blinding
 from scanroom.store.tables.studies import Participant, Study, StudySlide, StudyState
-
-Value = TypeVar("Value")
 
 blueprint = Blueprint("studies", __name__, url_prefix="/studies")
 
@@ -37,7 +34,7 @@ def get_person(study: Study, person_id: int) -> Participant:
     return next((each for each in study.participants if each.id == person_id), None) or abort(404)
 
 
-def field(name: str, parse: Callable[[str], Value], default: str = "") -> Value:
+def field[Value](name: str, parse: Callable[[str], Value], default: str = "") -> Value:
     text = request.values.get(name, default).strip()
     try:
         return parse(text)
