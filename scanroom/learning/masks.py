@@ -39,7 +39,7 @@ def write_result(
 ) -> list[float]:
     """Write the three files. Returns each class's area in the mask, in mm²."""
     labels = Prediction.of(prepared, classifier).labels
-    values = np.append(labels + 1, 0).astype(np.uint8)
+    values = np.pad(labels + 1, (0, 1)).astype(np.uint8)
     skip = next(
         (n for n in (1, 2, 4) if prepared.numbers.size * (CELL_PX / n) ** 2 <= _MAX_TRACED_PX), 8
     )
