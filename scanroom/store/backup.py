@@ -16,7 +16,7 @@ from pathlib import Path
 from sqlalchemy import URL, Engine, Table, create_engine, delete, func, select, update
 
 from scanroom import __version__
-from scanroom.config.paths import present
+from scanroom.config.paths import is_file
 from scanroom.config.settings import Settings
 from scanroom.errors import ScanroomError
 from scanroom.store import artifacts
@@ -72,7 +72,7 @@ def restore(source: Path, settings: Settings, progress: Progress) -> int:
     _require_empty(settings.data, "Restore into a new data folder, named with --data.")
     for index, (name, expected) in enumerate(checksums.items()):
         progress(index / len(checksums) / 2)
-        if not present(source / name) or artifacts.checksum(source / name) != expected:
+        if not is_file(source / name) or artifacts.checksum(source / name) != expected:
             raise ScanroomError(f"{source / name} is missing or damaged. Use another backup.")
     database = Database.open(settings)
     try:
@@ -129,7 +129,7 @@ def _other_files(settings: Settings) -> Iterator[str]:
         if not path.name.startswith(_NOT_COPIED):
             for file in [path, *path.rglob("*")]:
                 scanners = any(file.is_relative_to(folder.path) for folder in settings.folders)
-                if not scanners and present(file) and file.is_file():
+                if not scanners and is_file(file):
                     yield file.relative_to(settings.data).as_posix()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from sqlalchemy import Connection, exists, func, select, text
 
 from scanroom.config import State
-from scanroom.config.paths import present
+from scanroom.config.paths import is_file
 from scanroom.config.settings import Settings
 from scanroom.store import artifacts, ledger
 from scanroom.store.tables.jobs import Job
@@ -27,7 +27,7 @@ def artifact_faults(
     for name, expected in committed_files(connection):
         progress(min(1, int(name.split("/")[1]) / last_job))
         path = settings.artifacts / name
-        if not present(path):
+        if not is_file(path):
             yield f"{path} is missing"
         elif artifacts.checksum(path) != expected:
             yield f"{path} has changed"

@@ -10,7 +10,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from scanroom.config.paths import present
+from scanroom.config.paths import is_file
 from scanroom.errors import ScanroomError
 from scanroom.grading.classes import TissueClass
 from scanroom.grading.runners import keras_has_gpu, usable_cores
@@ -89,7 +89,7 @@ def fit(
     optimizer.build(network.trainable_variables)
     network.compile(optimizer, window_loss)
     state = [*network.variables, *optimizer.variables]
-    if present(checkpoint):
+    if is_file(checkpoint):
         with np.load(checkpoint) as saved:
             for variable, name in zip(state, saved.files, strict=True):
                 variable.assign(saved[name])

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from scanroom.config import Specimen
-from scanroom.config.paths import present
+from scanroom.config.paths import is_file
 from scanroom.errors import ScanroomError
 from scanroom.grading.classes import TissueClass
 from scanroom.grading.rules import GleasonScore
@@ -101,8 +101,8 @@ def _panda(folder: Path) -> Dataset:
             # Its masks say only "cancer", which is one of the patterns in the slide's score.
             patterns = (score.primary, score.secondary) if score and score.primary else ()
             labels = {1: BENIGN, 2: frozenset(map(TissueClass.of_pattern, patterns)) or TUMOUR}
-        if present(path):
-            truth = Masks({mask: labels}) if present(mask) else None
+        if is_file(path):
+            truth = Masks({mask: labels}) if is_file(mask) else None
             slides.append(LabelledSlide(path, origin, truth, score))
     return Dataset(slides=slides)
 
@@ -137,7 +137,7 @@ def _aggc(folder: Path, annotations: list[Path]) -> Dataset:
         files = {
             path: dict.fromkeys((1, 255), frozenset({each}))
             for each in TissueClass
-            if present(path := masks / f"{each.key.capitalize()}_Mask.tif")
+            if is_file(path := masks / f"{each.key.capitalize()}_Mask.tif")
         }
         # Subset 3 has each section on several scanners, whose names follow the slide's number.
         section, scanner = re.findall(r"^(.*?\d+)(?:_([A-Za-z]+))?$|$", masks.name)[0]

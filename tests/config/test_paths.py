@@ -2,7 +2,7 @@
 
 import pytest
 
-from scanroom.config.paths import present
+from scanroom.config.paths import is_file, is_folder, present
 from scanroom.config.settings import load_settings
 from scanroom.pipeline.batch import require_whole
 from scanroom.store import artifacts
@@ -21,6 +21,13 @@ def test_only_what_is_not_there_is_absent(tmp_path):
     (tmp_path / "file").touch()
     assert present(tmp_path) and present(tmp_path / "file")
     assert not any(present(tmp_path / name) for name in ("none", "file/below", "nul\0"))
+
+
+def test_files_and_folders_are_told_apart(tmp_path):
+    (tmp_path / "file").touch()
+    paths = tmp_path / "file", tmp_path, tmp_path / "none"
+    assert [is_file(path) for path in paths] == [True, False, False]
+    assert [is_folder(path) for path in paths] == [False, True, False]
 
 
 def test_an_unreachable_slide_is_refused_with_the_cause(tmp_path):

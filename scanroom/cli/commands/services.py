@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from scanroom.cli.common import DataOption
-from scanroom.config.paths import present
+from scanroom.config.paths import is_folder
 from scanroom.errors import ScanroomError
 
 if TYPE_CHECKING:
@@ -81,7 +81,7 @@ def _settings_to_watch(paths: list[Path] | None, **flags: object) -> Settings:
     configured = {folder.path: folder for folder in settings.folders}
     named = {folder.path: folder for folder in (Folder(path=path) for path in paths or ())}
     for path in named.keys() - configured.keys():
-        if not (present(path) and path.is_dir()):
+        if not is_folder(path):
             raise ScanroomError(f"{path} is not a folder. Create or mount it first.")
     if not named and not configured:
         raise ScanroomError("There is no folder to watch. Name one, or list them in scanroom.toml.")
