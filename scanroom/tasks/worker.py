@@ -26,15 +26,10 @@ from scanroom.tasks.pulse import start_pulse
 
 log = logging.getLogger(__name__)
 
-_CPU_QUEUE_NICENESS = 5
-"""Grading sets the pace, so QC and reports should fill the gaps that it leaves on the cores."""
-
 
 def work(settings: Settings) -> None:
     """Serve the post that the environment names, until the process is ended."""
     post = Post.from_environment()
-    if post.queue == "cpu":
-        os.nice(_CPU_QUEUE_NICENESS)
     # Its advice for root, to pass --uid, is for an option that `scanroom` does not have.
     warnings.simplefilter("ignore", SecurityWarning)
     celery_app(settings).Worker(

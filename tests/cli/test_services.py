@@ -80,8 +80,7 @@ def test_a_slide_does_not_wait_for_a_long_job_of_another_kind(tmp_path):
         write_slide(instance.inbox / "a.tiff", seed=1)
         instance.wait_for_states({"a.tiff": "done"})
         (background,) = instance.role("background")
-        pools = instance.pool_processes()
-        assert background.nice() > pools["cpu"].nice() > pools["gpu"].nice()
+        assert background.nice() > instance.role("worker")[0].nice()
         assert stop_cleanly(instance, signal.SIGTERM) == [("queued", 0), ("done", 0)]
 
 
